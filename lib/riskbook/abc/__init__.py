@@ -1,0 +1,5 @@
+"""Approximate Bayesian computation: priors and simulators in, posteriors out."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

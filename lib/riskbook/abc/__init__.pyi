@@ -1,0 +1,1 @@
+from .chunks import run_chunks as run_chunks
