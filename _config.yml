@@ -1,0 +1,33 @@
+title: Balloons and Robbers
+author: The Balloons and Robbers contributors
+copyright: "2027"
+only_build_toc_files: true
+exclude_patterns: ["book/*.ipynb", ".*", _build, lib, tests, data, benchmarks, runs, tools]
+
+execute:
+  # tools/extension.py fills the cache before Sphinx reads a page.
+  execute_notebooks: cache
+  timeout: 1200
+  stderr_output: warn
+
+bibtex_bibfiles: [book/references.bib]
+
+parse:
+  myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath, substitution]
+
+launch_buttons:
+  notebook_interface: jupyterlab
+  binderhub_url: ""
+
+sphinx:
+  extra_extensions: [sphinx_exercise]
+  local_extensions:
+    tools.extension: .
+  config:
+    bibtex_reference_style: author_year
+    bibtex_default_style: plain
+    html_static_path: [book/_static]
+    html_css_files: [book.css]
+    html_js_files: [interactive.js]
+    myst_heading_anchors: 3
+    nb_execution_raise_on_error: true

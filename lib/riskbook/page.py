@@ -1,0 +1,59 @@
+"""What a chapter puts on its page: computed numbers, tables, sliders and recorded runs."""
+
+from html import escape
+from typing import Any
+
+import altair as alt
+import pandas as pd
+from IPython.display import HTML, display
+
+from riskbook import plots, runs
+
+VEGA_LITE = "application/vnd.vegalite.v5+json"
+
+
+def quote(**numbers: object) -> None:
+    """Hand values to the prose, which cites each as {glue:text}`name`.
+
+    A live notebook cannot fill in its prose, so there the values are listed under the cell.
+    """
+    # The output that myst_nb.glue makes, without the second that importing Sphinx takes.
+    prefix = "application/papermill.record/"
+    for name, value in numbers.items():
+        record = {"scrapbook": {"name": name, "mime_prefix": prefix}}
+        display({f"{prefix}text/plain": str(value)}, raw=True, metadata=record)
+    listed = escape("; ".join(f"{name} = {value}" for name, value in numbers.items()))
+    display(HTML(f'<p class="quoted">In the text: {listed}</p>'))
+
+
+def table(frame: pd.DataFrame, caption: str, formats: Any = None, *, digits: int = 2) -> HTML:
+    """A captioned table. `formats` maps columns to format strings; an unnamed index is hidden."""
+    style = frame.style.set_uuid("").set_caption(escape(caption))
+    style.format(formats, precision=digits, na_rep="–", escape="html")
+    if frame.index.names == [None] and frame.index.dtype.kind == "i":
+        style.hide()
+    elif None not in frame.index.names and frame.columns.nlevels == 1:
+        return table(frame.reset_index(), caption, formats, digits=digits)
+    style.cell_ids = False
+    return HTML(style.to_html(table_attributes='class="dataframe"', exclude_styles=False))
+
+
+def interactive(chart: alt.TopLevelMixin, description: str) -> None:
+    """Show a chart whose controls work without a kernel. `description` is its alt text."""
+    spec = chart.to_dict() | {"description": description}
+    display({VEGA_LITE: spec, "image/svg+xml": plots.svg(chart)}, raw=True)
+
+
+def recorded(name: str) -> runs.Recording:
+    """Load a recorded run, and tell the reader that it is one."""
+    run = runs.load(name)
+    about = {key: escape(str(value)) for key, value in run.provenance.items()}
+    files = " from public data" if run.provenance["inputs"] else ""
+    display(
+        HTML(
+            f'<p class="recorded-run"><b>Recorded run.</b> These results were computed{files} '
+            f"beforehand, by <code>{about['command']}</code> with seed {about['seed']}, and are "
+            f"read from <code>data/{escape(name)}/</code>.</p>"
+        )
+    )
+    return run

@@ -1,0 +1,126 @@
+"""Recorded runs: results that need the public files, or more time than a build has.
+
+`python -m riskbook.runs NAME` runs `runs/NAME.py` and writes its tables, a miniature of them and
+their provenance to `data/NAME/`. The script defines
+
+- `compute(seed, miniature)`, which returns DataFrames by name;
+- `SEED`;
+- `TOLERANCE`, how far each column of a rerun miniature may be from the stored one;
+- `PUBLIC_FILES`, if it reads any: patterns under the public data's folder.
+"""
+
+import argparse
+import hashlib
+import importlib
+import json
+import os
+import platform
+import sys
+import time
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import pandas as pd
+
+from riskbook.errors import InputError
+
+ROOT = Path(__file__).parents[2]
+PACKAGES = ["riskbook", "numpy", "scipy", "pandas", "numba", "pymc", "arviz", "scikit-learn"]
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One run's folder. Index it by a table's name."""
+
+    folder: Path
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        return json.loads((self.folder / "provenance.json").read_text(encoding="utf-8"))
+
+    def __getitem__(self, table: str) -> pd.DataFrame:
+        if table.endswith(".parquet"):
+            return pd.read_parquet(self.folder / table)
+        return pd.read_csv(self.folder / f"{table}.csv", dtype={"participant": str})
+
+
+def load(name: str) -> Recording:
+    """The recorded run in `data/NAME/`."""
+    folder = ROOT / "data" / name
+    if not (folder / "provenance.json").exists():
+        raise InputError(
+            f"There is no recorded run in {folder}. Recorded runs come with a clone of the book: "
+            "install it with `make setup`, and regenerate them with `make runs`."
+        )
+    return Recording(folder)
+
+
+def names() -> list[str]:
+    """Every run that has a script."""
+    return sorted(path.stem for path in (ROOT / "runs").glob("[!_]*.py"))
+
+
+def script(name: str) -> ModuleType:
+    """The module `runs/NAME.py`."""
+    if str(ROOT) not in sys.path:
+        sys.path.append(str(ROOT))
+    return importlib.import_module(f"runs.{name}")
+
+
+def checksums(patterns: list[str]) -> dict[str, str]:
+    """SHA-256 of the public files on this machine that match each pattern, joined in name order."""
+    import pooch
+
+    folder = Path(os.environ.get("RISKBOOK_DATA") or pooch.os_cache("riskbook"))
+    found = {pattern: sorted(folder.glob(pattern)) for pattern in patterns}
+    return {
+        pattern: hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
+        for pattern, paths in found.items()
+        if paths
+    }
+
+
+def write(tables: dict[str, pd.DataFrame], folder: Path) -> None:
+    """Replace the tables in `folder`. A named index is stored as columns."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for old in [*folder.glob("*.csv"), *folder.glob("*.parquet")]:
+        old.unlink()
+    for name, table in tables.items():
+        table = table.reset_index(drop=table.index.names == [None])
+        if name.endswith(".parquet"):
+            table.to_parquet(folder / name, compression="zstd")
+        else:
+            table.to_csv(folder / f"{name}.csv", index=False, float_format="%.8g")
+
+
+def record(name: str, *, miniature: bool) -> None:
+    """Run one script and store what it returns."""
+    run, start = script(name), time.perf_counter()
+    tables = run.compute(run.SEED, miniature)
+    provenance = {
+        "command": f"python -m riskbook.runs {name}",
+        "description": (run.__doc__ or "").partition("\n\n")[0].replace("\n", " "),
+        "seed": run.SEED,
+        "seconds": round(time.perf_counter() - start),
+        "tables": list(tables),
+        "inputs": checksums(getattr(run, "PUBLIC_FILES", [])),
+        "versions": {"python": platform.python_version()} | {p: version(p) for p in PACKAGES},
+    }
+    folder = ROOT / "data" / name / ("miniature" if miniature else "")
+    write(tables, folder)
+    (folder / "provenance.json").write_text(json.dumps(provenance, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Regenerate recorded runs under data/.")
+    parser.add_argument("names", nargs="*", choices=names(), help="default: every run")
+    parser.add_argument("--miniature", action="store_true", help="regenerate only the miniatures")
+    arguments = parser.parse_args()
+    for run_name in arguments.names or names():
+        print(f"Recording {run_name}", flush=True)
+        record(run_name, miniature=True)
+        if not arguments.miniature:
+            record(run_name, miniature=False)

@@ -1,0 +1,1 @@
+"""What builds the book. The package never imports this."""

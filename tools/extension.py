@@ -1,0 +1,64 @@
+"""The book's Sphinx extension: executes stale chapters, and keeps every script on this host."""
+
+import os
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from multiprocessing import get_context
+from pathlib import Path
+
+import vl_convert
+from sphinx.application import Sphinx
+from sphinx.config import Config
+from sphinx.errors import ExtensionError
+from sphinx.util import logging
+
+from tools import chapters
+
+logger = logging.getLogger(__name__)
+
+
+def configure(app: Sphinx, config: Config) -> None:
+    config.nb_execution_cache_path = str(chapters.CACHE)
+
+
+def execute_stale_chapters(app: Sphinx) -> None:
+    """Two at a time. RISKBOOK_KEEP_OUTPUTS=1 overlooks changes outside the chapters' own code."""
+    inputs = chapters.fingerprint(chapters.INPUTS)
+    partial = app.config.external_site_map.root.docname != "book/intro"
+    required = None if partial or os.environ.get("RISKBOOK_KEEP_OUTPUTS") else inputs
+    listed = [name for name in chapters.names() if f"book/{name}" in app.config.external_site_map]
+    stale = [name for name in listed if not chapters.is_current(name, required)]
+    failures = []
+    with ProcessPoolExecutor(2, get_context("spawn")) as pool:
+        jobs = {pool.submit(chapters.execute, name): name for name in stale}
+        for job in as_completed(jobs):
+            if job.exception():
+                failures.append(f"book/{jobs[job]}.md failed: {job.exception()}")
+                continue
+            notebook, cost = job.result()
+            chapters.store(jobs[job], notebook, cost, inputs)
+            logger.info(
+                f"Executed {jobs[job]}: {cost['seconds']:.0f} s, {cost['megabytes']:.0f} MB"
+            )
+    if failures:
+        raise ExtensionError("\n".join(failures))
+
+
+def reread_after_execution(app: Sphinx, docname: str, source: list[str]) -> None:
+    stamp = chapters.EXECUTED / f"{Path(docname).name}.json"
+    if stamp.exists():
+        app.env.note_dependency(str(stamp))
+
+
+def write_vega(app: Sphinx, error: Exception | None) -> None:
+    """Sliders run on the Vega that vl-convert carries, so nothing is fetched or vendored."""
+    path = Path(app.outdir) / "_static" / "vega.js"
+    if error is None and app.builder.format == "html" and not path.exists():
+        path.write_text(vl_convert.javascript_bundle(), "utf-8")
+
+
+def setup(app: Sphinx) -> dict[str, bool]:
+    app.connect("config-inited", configure, priority=100)
+    app.connect("builder-inited", execute_stale_chapters)
+    app.connect("source-read", reread_after_execution)
+    app.connect("build-finished", write_vega)
+    return {"parallel_read_safe": True}
