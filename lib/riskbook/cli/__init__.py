@@ -1,0 +1,65 @@
+"""The `riskbook` command. Its modules import the science inside functions, so help is instant."""
+
+import argparse
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from ..errors import InputError
+from . import bart
+
+
+def build_parser() -> argparse.ArgumentParser:
+    """Every command. Each sets `run`, a function from its arguments to an exit status."""
+    parser = argparse.ArgumentParser(
+        prog="riskbook",
+        description="Computational models of risky choice.",
+        epilog="Exit status: 0 done, 2 bad input, 3 written but not converged, 130 interrupted.",
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    tasks = parser.add_subparsers(title="tasks", metavar="TASK", required=True)
+
+    def task(name: str, about: str) -> argparse._SubParsersAction:
+        commands = tasks.add_parser(name, help=about, description=about)
+        return commands.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    bart.register(task("bart", "the Balloon Analogue Risk Task"))
+    foraging_commands = task("foraging", "the foraging game")
+    for name in ("foraging", "foraging_fit"):
+        if os.path.exists(os.path.join(os.path.dirname(__file__), f"{name}.py")):
+            __import__(f"riskbook.cli.{name}", fromlist=["register"]).register(foraging_commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status."""
+    arguments = build_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # CSV is UTF-8 whatever the locale
+    # A job that is told to stop tidies up as it does after Ctrl-C.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        status = arguments.run(arguments) or 0
+        sys.stdout.flush()
+        return status
+    except InputError as error:
+        print(error, file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("\nInterrupted. Earlier results are as they were.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # as in `riskbook ... | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print("riskbook", version("riskbook"))
+        parser.exit()

@@ -1,0 +1,58 @@
+"""Reports as one HTML file that needs no network and runs no script."""
+
+import base64
+import math
+from numbers import Integral, Real
+from typing import Any
+
+import altair as alt
+import jinja2
+import pandas as pd
+import vl_convert
+from markupsafe import Markup
+
+
+def render(template: str, **context: Any) -> str:
+    """Fill in a template from templates/. Text is escaped; `chart`, `table`, `number` filter it."""
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader("riskbook.plots"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters.update(chart=chart, table=table, number=number)
+    return pages.get_template(template).render(context)
+
+
+def chart(figure: alt.TopLevelMixin, description: str) -> Markup:
+    """A chart as an embedded SVG image, with `description` as its alternative text."""
+    with alt.data_transformers.enable("default", max_rows=None):
+        svg = vl_convert.vegalite_to_svg(figure.to_dict(), allowed_base_urls=[])
+    return Markup('<img class="chart" alt="{}" src="data:image/svg+xml;base64,{}">').format(
+        description, base64.b64encode(svg.encode()).decode()
+    )
+
+
+def number(value: Any) -> str:
+    """Three significant digits, but every digit before the point. Text passes through."""
+    if pd.isna(value):
+        return "–"
+    if isinstance(value, bool) or not isinstance(value, Real):
+        return str(value)
+    if isinstance(value, Integral) or abs(value) >= 100 or not math.isfinite(value):
+        return f"{value:,.0f}".replace("-", "−")
+    return f"{value:#.3g}".rstrip(".").replace("-", "−") if value else "0"
+
+
+def table(data: pd.DataFrame) -> Markup:
+    """A DataFrame without its index, in a box that scrolls if it is long or wide."""
+    cells = [Markup("<td class=n>{}" if kind.kind in "iuf" else "<td>{}") for kind in data.dtypes]
+    head = Markup().join(
+        Markup(cell.replace("td", "th")).format(name)
+        for cell, name in zip(cells, data.columns, strict=True)
+    )
+    row = Markup("<tr>") + Markup().join(cells)
+    body = Markup("\n").join(row.format(*map(number, values)) for values in data.to_numpy(object))
+    box = '<div class="table" tabindex="0"><table><thead><tr>{}<tbody>{}</table></div>'
+    return Markup(box).format(head, body)
