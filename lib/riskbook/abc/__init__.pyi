@@ -1,1 +1,11 @@
+from .choice import model_probabilities as model_probabilities
 from .chunks import run_chunks as run_chunks
+from .parameters import intervals as intervals
+from .parameters import parameter_draws as parameter_draws
+from .rejection import best_model as best_model
+from .rejection import goodness_of_fit as goodness_of_fit
+from .rejection import tolerance_curve as tolerance_curve
+from .table import Model as Model
+from .table import Table as Table
+from .table import build_table as build_table
+from .table import load_table as load_table

@@ -54,7 +54,7 @@ def run_chunks(
     ):
         done[index] = rows
         if folder is not None:
-            _write_whole(paths[index], rows.to_parquet(index=False))
+            write_whole(paths[index], rows.to_parquet(index=False))
     return pd.concat([done[index] for index in indices], ignore_index=True)
 
 
@@ -100,7 +100,7 @@ def _claim(folder: Path, settings: dict[str, object]) -> None:
         if folder.is_file() or any(folder.glob("*.parquet")):
             raise InputError(f"{folder} holds something else. Name a new folder for this run.")
         folder.mkdir(parents=True, exist_ok=True)
-        _write_whole(manifest, text.encode())
+        write_whole(manifest, text.encode())
     before, now = json.loads(manifest.read_bytes()), json.loads(text)
     if changed := sorted(key for key in before | now if before.get(key) != now.get(key)):
         raise InputError(
@@ -109,7 +109,7 @@ def _claim(folder: Path, settings: dict[str, object]) -> None:
         )
 
 
-def _write_whole(path: Path, content: bytes) -> None:
+def write_whole(path: Path, content: bytes) -> None:
     unfinished = path.with_suffix(".part")
     unfinished.write_bytes(content)
     unfinished.replace(path)
