@@ -1,0 +1,88 @@
+"""How the BART code is handed to numba, and how compiled code is kept between processes."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from llvmlite import ir
+from numba import njit, types
+from numba.core.errors import NumbaError
+from numba.extending import intrinsic, register_jitable
+
+from ..errors import InputError
+
+# Never the flags that assume there is no NaN: a user's rule may return one, and it must show.
+EXACT: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy"}
+ANY_ORDER: dict[str, Any] = {"fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy"}
+
+
+@cache
+def _fingerprint(file: Path) -> str:
+    """A hash of a source file and of the neighbours that it imports from, at any remove."""
+    source = file.read_text(encoding="utf-8")
+    imported = re.findall(r"^from \.(\w+) import", source, re.MULTILINE)
+    hashes = [_fingerprint(file.with_name(f"{name}.py")) for name in imported]
+    return sha256("".join([source, *hashes]).encode()).hexdigest()[:10]
+
+
+def versioned[F: Callable[..., Any]](function: F, variant: str = "") -> F:
+    """Rename a function so that numba's cache of it expires with any file that it calls into.
+
+    Left alone, numba watches only the file that defines it, and an edited rule would be ignored.
+    """
+    fingerprint = _fingerprint(Path(function.__code__.co_filename))
+    function.__qualname__ = f"{function.__name__}_{variant}_{fingerprint}"
+    return function
+
+
+def compiled(function: Callable[..., Any]) -> Any:
+    """Compile on first use, keep the result on disk, and let other threads run meanwhile."""
+    return njit(cache=True, nogil=True, **EXACT)(versioned(function))
+
+
+@cache
+def formula[F: Callable[..., Any]](function: F) -> F:
+    """Let compiled loops inline a function, which stays ordinary Python for other callers."""
+    return register_jitable(forceinline=True, **EXACT)(function)
+
+
+def inner_loop[F: Callable[..., Any]](function: F) -> F:
+    """Like `formula`, for loops that allocate nothing and may add up in any order."""
+    return register_jitable(_nrt=False, **ANY_ORDER)(function)
+
+
+def for_rules(
+    function: Callable[..., Any],
+    rules: tuple[Callable[..., Any], ...],
+    signature: Any,
+    compiler: Any = njit,
+) -> Any:
+    """Compile, now, a function that is particular to some rules."""
+    # A user's rule can change between processes without our knowing, so it is never stored.
+    built_in = all(rule.__module__ == f"{__package__}.rules" for rule in rules)
+    variant = sha256(" ".join(r.__name__ for r in rules).encode()).hexdigest()[:8]
+    try:
+        return compiler(signature, cache=built_in, **EXACT)(
+            versioned(function, variant if built_in else "own")
+        )
+    except NumbaError as error:
+        raise InputError(
+            "A rule could not be compiled. It must return one number, using only arithmetic, "
+            f"`if`, and functions from math or NumPy. numba said: {error}"
+        ) from error
+
+
+@intrinsic
+def call_address(_: Any, address: Any, arguments: Any) -> Any:
+    """Call a `cfunc` by its address, so that one compiled sampler serves every model."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        unpacked = [builder.extract_value(values[1], i) for i in range(len(arguments))]
+        returns = context.get_value_type(types.intp)
+        pointer = ir.FunctionType(returns, [value.type for value in unpacked]).as_pointer()
+        return builder.call(builder.inttoptr(values[0], pointer), unpacked)
+
+    return types.intp(address, arguments), generate
