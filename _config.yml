@@ -29,5 +29,6 @@ sphinx:
     html_static_path: [book/_static]
     html_css_files: [book.css]
     html_js_files: [interactive.js]
+    mathjax_path: mathjax/tex-svg-full.js
     myst_heading_anchors: 3
     nb_execution_raise_on_error: true
