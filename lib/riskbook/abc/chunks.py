@@ -12,6 +12,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from riskbook.errors import InputError
+from riskbook.files import output_file
 
 type Task = Callable[[int, np.random.Generator], pd.DataFrame]
 type Job = Callable[[int], pd.DataFrame]
@@ -54,7 +55,7 @@ def run_chunks(
     ):
         done[index] = rows
         if folder is not None:
-            write_whole(paths[index], rows.to_parquet(index=False))
+            _write_whole(paths[index], rows.to_parquet(index=False))
     return pd.concat([done[index] for index in indices], ignore_index=True)
 
 
@@ -99,8 +100,7 @@ def _claim(folder: Path, settings: dict[str, object]) -> None:
     if not manifest.exists():
         if folder.is_file() or any(folder.glob("*.parquet")):
             raise InputError(f"{folder} holds something else. Name a new folder for this run.")
-        folder.mkdir(parents=True, exist_ok=True)
-        write_whole(manifest, text.encode())
+        _write_whole(manifest, text.encode())
     before, now = json.loads(manifest.read_bytes()), json.loads(text)
     if changed := sorted(key for key in before | now if before.get(key) != now.get(key)):
         raise InputError(
@@ -109,7 +109,6 @@ def _claim(folder: Path, settings: dict[str, object]) -> None:
         )
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    unfinished = path.with_suffix(".part")
-    unfinished.write_bytes(content)
-    unfinished.replace(path)
+def _write_whole(path: Path, content: bytes) -> None:
+    with output_file(path, overwrite=True) as scratch:
+        scratch.write_bytes(content)

@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from riskbook.abc.chunks import run_chunks, write_whole
+from riskbook.abc.chunks import run_chunks
 from riskbook.errors import InputError
+from riskbook.files import output_file
 
 FORMAT_VERSION = 1
 
@@ -69,10 +70,11 @@ class Table:
         """The same draws, described by other features."""
         return replace(self, rows=self.rows[["model", *self.parameters]].join(features))
 
-    def save(self, path: str | Path) -> None:
+    def save(self, path: str | Path, overwrite: bool = False) -> None:
         rows = self.rows.copy(deep=False)
         rows.attrs = {"format": FORMAT_VERSION, "recipe": self.recipe, "chunks": self.chunks}
-        write_whole(Path(path), rows.to_parquet(index=False, compression="zstd"))
+        with output_file(path, overwrite) as scratch:
+            rows.to_parquet(scratch, index=False, compression="zstd")
 
 
 def load_table(path: str | Path) -> Table:
