@@ -1,6 +1,7 @@
 """What a table of balloons must satisfy, whether it came from a file or from Python."""
 
 from collections.abc import Callable
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -23,12 +24,16 @@ type Locate = Callable[[int], str]
 
 
 def validate(
-    data: pd.DataFrame, within: str | None = None, *, locate: Locate | None = None
+    data: pd.DataFrame,
+    within: str | None = None,
+    *,
+    runs: pd.Series | None = None,
+    locate: Locate | None = None,
 ) -> pd.DataFrame:
     """Check a table of balloons and return it with standard types, its rows and index unchanged.
 
-    With `within`, balloon numbers may start again in each level of that column.
-    `locate` words a row's position for messages; by default it gives the index label.
+    With `within`, balloon numbers may start again in each level of that column, and likewise with
+    `runs`. `locate` words a row's position for messages; by default, as its index label.
     """
     if not isinstance(data, pd.DataFrame):
         raise InputError(f"Expected a DataFrame, not {type(data).__name__}. Use bart.read(FILE).")
@@ -101,8 +106,9 @@ def validate(
         )
     for name in ("colour", within):
         if name and name in data:
-            refuse(_labels(data[name]) == "", name, "has no label", f"Fill in `{name}`.")
-    _refuse_repeats(clean, within, where)
+            refuse(_labels(data[name]) == "", name, f"has no `{name}`", f"Fill in `{name}`.")
+            refuse_lookalikes(_labels(data[name]), name, where)
+    _refuse_repeats(clean, within, runs, where)
     return clean
 
 
@@ -114,6 +120,25 @@ def require_column(data: pd.DataFrame, name: str) -> None:
     if count == 0:
         listed = ", ".join(map(str, data.columns))
         raise InputError(f"The data has no column `{name}`. Its columns are: {listed}.")
+
+
+def refuse_lookalikes(
+    labels: pd.Series, name: str, where: Locate, balloons: pd.Series | None = None
+) -> None:
+    """Refuse labels such as `Control` and `control`, which may or may not be one.
+
+    Two such participants who both have a balloon of the same number are two people.
+    """
+    seen: dict[str, str] = {}
+    for label in labels.unique():
+        other = seen.setdefault(normalize("NFKC", label).casefold().rstrip("."), label)
+        if other == label:
+            continue
+        if balloons is None or not balloons[labels.isin([label, other])].duplicated().any():
+            raise InputError(
+                f"{where(int(np.argmax(labels == label)))}: {name} `{label}` is spelled `{other}` "
+                "elsewhere.\nSpell it one way, or if these are two, make them plainly different."
+            )
 
 
 def flags(values: pd.Series) -> pd.Series:
@@ -131,8 +156,11 @@ def _labels(values: pd.Series) -> pd.Series:
     return values.astype("str").fillna("")
 
 
-def _refuse_repeats(data: pd.DataFrame, within: str | None, where: Locate) -> None:
+def _refuse_repeats(
+    data: pd.DataFrame, within: str | None, runs: pd.Series | None, where: Locate
+) -> None:
     keys = data[["participant", *([within] if within else []), "balloon"]]
+    keys = keys if runs is None else keys.assign(_run=runs)
     repeats = keys.duplicated()
     if repeats.any():
         row = int(np.argmax(repeats))

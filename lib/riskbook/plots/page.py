@@ -8,8 +8,9 @@ from typing import Any
 import altair as alt
 import jinja2
 import pandas as pd
-import vl_convert
 from markupsafe import Markup
+
+from .theme import svg
 
 
 def render(template: str, **context: Any) -> str:
@@ -27,10 +28,8 @@ def render(template: str, **context: Any) -> str:
 
 def chart(figure: alt.TopLevelMixin, description: str) -> Markup:
     """A chart as an embedded SVG image, with `description` as its alternative text."""
-    with alt.data_transformers.enable("default", max_rows=None):
-        svg = vl_convert.vegalite_to_svg(figure.to_dict(), allowed_base_urls=[])
     return Markup('<img class="chart" alt="{}" src="data:image/svg+xml;base64,{}">').format(
-        description, base64.b64encode(svg.encode()).decode()
+        description, base64.b64encode(svg(figure).encode()).decode()
     )
 
 
