@@ -133,10 +133,13 @@ def _limit(path: Path, rows: int) -> None:
 
 
 def _split(text: str, separator: str) -> Rows:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    # The added last line comes back inside a cell only if a quote was left open.
+    lines = itertools.chain(io.StringIO(text), ["\0"])
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = 1
     for cells in reader:
-        yield line, cells
+        if cells != ["\0"]:
+            yield line, cells
         line = reader.line_num + 1
 
 
@@ -192,6 +195,8 @@ def _table(path: Path, sheet: str | None, rows: Rows, keys: Collection[str]) -> 
         kept = [
             (line, cells) for line, cells in batch if cells != header and "".join(cells).strip()
         ]
+        if kept and kept[-1][1][-1].endswith("\0"):
+            fault = f"{path}, line {kept[-1][0]}: a quote opens and never closes. Remove it."
         for line, cells in kept:
             if len(cells) != width:
                 if "".join(cells[width:]).strip() and not fault:

@@ -35,7 +35,7 @@ class Reading:
         """A further column's name, kept clear of those that mean something to the models."""
         asked = (needed for needed in self.needed if key(needed) == key(name))
         name = self.spelling.setdefault(key(name) or name, next(asked, name))
-        taken = name.lower() in NAMES or name in ("event", "_source", "_line", "_run")
+        taken = name in (*NAMES, "event", "_source", "_line") and name != "run"
         return f"{name}_original" if taken else name
 
     def without_repeats(self, rows: pd.DataFrame, source: str) -> pd.DataFrame:
@@ -62,41 +62,23 @@ class Reading:
 
 def standardise(tables: list[Table], reading: Reading) -> pd.DataFrame:
     """Tables that share a header as text, with `_source` and `_line` to say where each row was."""
-    cells, dialect, source = stack(tables), dialect_of(tables[0].header), tables[0].name
-    roles = [*NAMES, "event"]
-    found = {role: find(cells, role, reading.chosen, source) for role in roles}
+    cells, dialect, first = stack(tables), dialect_of(tables[0].header), tables[0]
+    roles = [role for role in (*NAMES, "event") if role != "run"]
+    found = {role: find(cells, role, reading.chosen, first.name) for role in roles}
     names = {at: role for role, at in found.items() if at is not None}
-    rows = cells.set_axis(
-        [names.get(at) or reading.spell(name) for at, name in enumerate(cells.columns)], axis=1
-    )
-    rows = reading.without_repeats(rows, source).reset_index(drop=True)
-    if "run" in rows:
-        rows = rows.rename(columns={"run": "_run"}).assign(run=rows["run"])
-    for at, role in names.items():  # these keep their own names too, for --by and --within
-        if role in ("run", "colour") and key(name := cells.columns[at]) != role:
-            rows[reading.spell(name)] = rows.pop("run") if role == "run" else rows[role]
+    rows = cells.set_axis([names.get(at) or reading.spell(n) for at, n in enumerate(cells)], axis=1)
+    rows = reading.without_repeats(rows, first.name).reset_index(drop=True)
+    for at, role in names.items():  # --by, --within and --exclude use the file's own names
+        asked = set(map(key, [*reading.needed, *reading.exclude])) - {role}
+        if key(cells.columns[at]) in asked:
+            rows[reading.spell(cells.columns[at])] = rows[role]
     for role in () if dialect.row == "event" else ("pumps", "burst"):
         if role not in rows:
-            raise no_column(source, role, tables[0].header, f"Name it with {option(role)}.")
-
-    def per_table(values: list[str]) -> pd.Series:
-        sizes = [table.cells.num_rows for table in tables]
-        return pd.Series(values, dtype="str").take(np.repeat(range(len(sizes)), sizes)).array
-
-    rows = rows.assign(_source=per_table([table.name for table in tables]), _line=cells.index)
-    if "participant" not in rows:
-        if not (reading.several or "balloon" in rows or _entity(tables[0], "sub")):
-            remedy = f"Add one, or name it with {option('participant')}."
-            raise no_column(source, "participant", tables[0].header, remedy)
-        said = reading.notes if _entity(tables[0], "sub") else reading.warnings
-        said.append("With no participant column, ids come from file or sheet names.")
-        rows["participant"] = per_table([_participant(table) for table in tables])
-    for entity, name in (("run", "_run"), ("run", "run"), ("ses", reading.spell("session"))):
-        labels = [_entity(table, entity) for table in tables]
-        if any(labels) and name not in rows:
-            rows[name] = per_table(labels)
-    rows = _without_excluded(rows, {key(cells.columns[at]): names[at] for at in names}, reading)
-
+            raise no_column(first.name, role, first.header, f"Name it with {option(role)}.")
+    if rows.empty:
+        return pd.DataFrame()
+    rows = _with_origin(rows.assign(_line=cells.index), tables, reading)
+    rows = _without_excluded(_without_totals(rows, reading), reading)
     if dialect.row == "event":
         return events.from_events(rows, dialect, reading.dropped)
     if dialect.row == "running count":
@@ -104,17 +86,40 @@ def standardise(tables: list[Table], reading: Reading) -> pd.DataFrame:
     idle = is_missing(rows["pumps"]) & is_missing(rows["burst"])
     reading.dropped["rows with neither pumps nor an outcome"] += int(idle.sum())
     rows = rows[~idle]
-    last = rows[~rows["_source"].duplicated(keep="last")]
-    labels = last[[rows.columns[0], "participant"]].map(lambda cell: cell.lower().strip(":"))
-    totals = last.index[labels.isin(TOTALS).any(axis=1)]
-    totals = [at for at in totals if (rows.iloc[:, 0] == rows.at[at, rows.columns[0]]).sum() == 1]
-    reading.dropped["rows of totals"] += len(totals)
-    rows = rows.drop(totals)
     return rows if "balloon" in rows else rows.assign(balloon=_play_order(rows, reading))
 
 
-def _without_excluded(rows: pd.DataFrame, roles: dict[str, str], reading: Reading) -> pd.DataFrame:
-    names = roles | {key(name): name for name in rows.columns}
+def _with_origin(rows: pd.DataFrame, tables: list[Table], reading: Reading) -> pd.DataFrame:
+    """Add each row's file, and what only the file's name tells: participant, run or session."""
+    first, added = tables[0], {"_source": [table.name for table in tables]}
+    if "participant" not in rows:
+        if not (reading.several or "balloon" in rows or "event" in rows or _entity(first, "sub")):
+            remedy = f"Add one, or name it with {option('participant')}."
+            raise no_column(first.name, "participant", first.header, remedy)
+        said = reading.notes if _entity(first, "sub") else reading.warnings
+        said.append("With no participant column, ids come from file or sheet names.")
+        added["participant"] = [_participant(table) for table in tables]
+    for entity, name in (("run", "run"), ("ses", "session")):
+        labels = [_entity(table, entity) for table in tables]
+        if any(labels) and reading.spell(name) not in rows:
+            added[reading.spell(name)] = labels
+    table_of_row = np.repeat(range(len(tables)), [table.cells.num_rows for table in tables])
+    return rows.assign(**{n: pd.array(v, dtype="str").take(table_of_row) for n, v in added.items()})
+
+
+def _without_totals(rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+    """Drop a file's last row if it alone is labelled `Total` or the like."""
+    last = ~rows["_source"].duplicated(keep="last")
+    totals = pd.Series(False, rows.index)
+    for labels in (rows.iloc[:, 0], rows["participant"]):
+        worded = labels.str.lower().str.rstrip(":").isin(TOTALS)
+        totals |= worded & ~labels.isin(labels[worded & ~last])
+    reading.dropped["rows of totals"] += int(totals.sum())
+    return rows[~totals]
+
+
+def _without_excluded(rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+    names = {key(name): name for name in rows.columns}
     for column, values in reading.exclude.items():
         for value in values if key(column) in names else ():
             cells = rows[names[key(column)]]

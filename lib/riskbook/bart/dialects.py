@@ -1,6 +1,6 @@
 """What labs and their software call things, as data; and the matching of a header against it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -64,7 +64,7 @@ DIALECTS = (
         "Inquisit",
         "ballooncount pumpcount pumpresult",
         "running count",
-        {"balloon": "ballooncount", "burst": "pumpresult", "run": ""},
+        {"balloon": "ballooncount", "burst": "pumpresult"},
     ),
     Dialect("PEBL", "subnum type life pumps", names={"colour": "type"}),
     Dialect("PsychoPy", "n_pumps popped", names={"colour": f"{NAMES['colour']} image imageFile"}),
@@ -120,7 +120,12 @@ def find(cells: pd.DataFrame, role: str, chosen: Mapping[str, str], source: str)
         ]
     elif not found and key(chosen[role]) != "none":
         raise no_column(source, f"`{chosen[role]}`", header, f"Check --{role}-column.")
-    read = {"burst": flags, "pumps": numbers}.get(role, lambda column: column)
+    readers: dict[str, Callable[[pd.Series], pd.Series]] = {
+        "burst": flags,
+        "pumps": numbers,
+        "colour": lambda labels: pd.Series(labels.factorize()[0]),
+    }
+    read = readers.get(role, pd.Series)
     for rival in found[1:]:
         if not read(cells.iloc[:, rival]).equals(read(cells.iloc[:, found[0]])):
             raise InputError(

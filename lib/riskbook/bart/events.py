@@ -34,7 +34,7 @@ def from_events(rows: pd.DataFrame, dialect: Dialect, dropped: Counter[str]) -> 
     copies = rows.duplicated([*session, "_onset", "_kind"]) & rows["_onset"].notna()
     _refuse(rows, copies, "event", "appears twice at one onset")
     if "balloon" not in rows:
-        _refuse(rows, rows["_onset"].isna(), named["onset"], "is not an onset")
+        _refuse(rows, ~np.isfinite(rows["_onset"]), named["onset"], "is not an onset")
         rows = rows.sort_values(["_onset", "_end"])  # a burst may share its pump's onset
         rows["balloon"] = (rows.groupby(session)["_end"].cumsum() - rows["_end"] + 1).astype("str")
     keys = [*session, "balloon"]
@@ -65,12 +65,12 @@ def from_running_counts(rows: pd.DataFrame, dropped: Counter[str]) -> pd.DataFra
 
 
 def _session(rows: pd.DataFrame) -> list[str]:
-    return [name for name in ("_source", "participant", "_run") if name in rows]
+    return ["_source", "participant", *(name for name in rows if key(name) in ("run", "session"))]
 
 
 def _constant(rows: pd.DataFrame, keys: list[str], *also: str) -> list[str]:
     """The columns that describe a whole balloon, not one event in it."""
-    most = rows.groupby(keys).nunique().max()
+    most = rows.groupby(keys, dropna=False).nunique().max()
     return [name for name in rows if name in ("_line", *also) or not most.get(name, 1) > 1]
 
 
@@ -79,5 +79,5 @@ def _refuse(rows: pd.DataFrame, bad: pd.Series, column: str, problem: str) -> No
         row = rows[bad].iloc[0]
         raise InputError(
             f"{row['_source']}, line {row['_line']}: participant {row['participant']}, "
-            f"`{row[column]}` {problem}.\nCorrect the row or remove it."
+            f"`{row[column][:40] or 'blank'}` {problem}.\nCorrect the row or remove it."
         )

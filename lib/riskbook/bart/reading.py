@@ -1,7 +1,6 @@
 """Read a lab's files into one table of balloons."""
 
 import logging
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from os import PathLike
@@ -15,8 +14,9 @@ from ..tables import numbers
 from . import participants as people
 from .columns import Reading, standardise
 from .dialects import NAMES, dialect_of, is_missing
+from .ordering import find_runs, in_order
 from .sources import gather, participant_sheets
-from .validation import Locate, flags, refuse_lookalikes, require_column, validate
+from .validation import flags, refuse_lookalikes, require_column, validate
 
 type Source = str | PathLike[str]
 
@@ -61,8 +61,8 @@ def read(
     filled = set(data["_source"].unique())
     reading.skipped += [table.name for table in tables if table.name not in filled]
 
-    origin, run_labels = data[["_source", "_line"]], data.get("_run")
-    data = _typed(data.drop(columns=[*origin, "_run"], errors="ignore"), labels, reading)
+    origin = data[["_source", "_line"]]
+    data = _typed(data.drop(columns=origin.columns), labels, reading)
 
     def where(row: int) -> str:
         return "{}, line {}".format(*origin.iloc[row])
@@ -73,14 +73,14 @@ def read(
         pumps = numbers(data["pumps"])
         data["pumps"] = (pumps + flags(data["burst"])).where(pumps >= 0, data["pumps"])
         reading.notes.append("One pump was added to each balloon that burst, as asked.")
-    runs = _runs(data, run_labels, within, where)
+    runs = find_runs(data, within, reading, where)
     data = validate(data, within, runs=runs, locate=where)
     refuse_lookalikes(data["participant"], "participant", where, data["balloon"])
     for name in labels:
         people.check_labels(data, name, where, constant=name == by)
     for name in covariates:
         people.check_covariate(data, name, where)
-    data = _in_order(data, within, runs, reading)
+    data = in_order(data, within, runs)
 
     formats = Counter(dialect_of(table.header).name for table in tables if table.name in filled)
     # Notes go into reports, which get passed on, so they name files but not where they are kept.
@@ -133,43 +133,3 @@ def _typed(data: pd.DataFrame, labels: list[str], reading: Reading) -> pd.DataFr
             "`risk` is not a chance between 0 and 1; it is now `risk_original`."
         )
     return data.loc[:, ~data.columns.duplicated()]
-
-
-def _runs(
-    data: pd.DataFrame, labels: pd.Series | None, within: str | None, where: Locate
-) -> pd.Series | None:
-    """Each balloon's run as a number, if balloon numbers start again and runs can explain it."""
-    keys = data[["participant", *([within] if within else [])]].assign(_n=numbers(data["balloon"]))
-    if labels is None or not keys.duplicated().any():
-        return None
-    runs = numbers(labels).fillna(numbers(labels.str.extract(r"^\D*(\d+)$")[0]))
-    if runs.isna().any():
-        row = int(runs.isna().argmax())
-        raise InputError(
-            f"{where(row)}: participant {data['participant'].iloc[row]} has balloon numbers that "
-            f"start again, in a run or block `{labels.fillna('').iloc[row]}` with no number."
-            "\nNumber the runs in the order played. If they are conditions, use --within; if one "
-            "is practice, --exclude COLUMN=VALUE."
-        )
-    return runs
-
-
-def _in_order(
-    data: pd.DataFrame, within: str | None, runs: pd.Series | None, reading: Reading
-) -> pd.DataFrame:
-    """Sorted by participant, run and balloon, so that the order of rows and files never matters."""
-
-    def natural(text: str) -> tuple[str, str]:
-        return re.sub(r"\d+", lambda digits: digits[0].zfill(30), text), text
-
-    ids = sorted(data["participant"].unique(), key=natural)
-    order = pd.DataFrame({"id": pd.Index(ids).get_indexer(data["participant"])})
-    order = order.assign(run=0 if runs is None else runs, balloon=data["balloon"])
-    if within and order.duplicated().any():
-        order.insert(1, "condition", data[within])
-    data = data.loc[order.sort_values(list(order.columns)).index].reset_index(drop=True)
-    if runs is not None:
-        sessions = data.groupby(["participant", *([within] if within else [])])
-        data = data.assign(balloon_in_run=data["balloon"], balloon=sessions.cumcount() + 1)
-        reading.notes.append("Balloons are in order of run, and belief carries over between runs.")
-    return data

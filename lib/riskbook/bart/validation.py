@@ -56,7 +56,13 @@ def validate(
         more = f" Later rows with the same fault: {others:,}." if others else ""
         raise InputError(f"{where(row)}: {who} {problem.format(shown)}.{more}\n{remedy}")
 
-    refuse(ids == "", "participant", "has no participant id", "Fill in the id on every row.")
+    refuse(
+        ids == "",
+        "participant",
+        "has no participant id",
+        "Fill in the id on every row, or remove a row that is not a balloon. To take ids from "
+        "file names, add --participant-column none.",
+    )
     balloon, pumps, burst = numbers(data["balloon"]), numbers(data["pumps"]), flags(data["burst"])
     refuse(
         ~balloon.between(0, 2**53) | (balloon % 1 != 0),
@@ -169,5 +175,6 @@ def _refuse_repeats(
             f"{where(row)}: participant {data['participant'].iloc[row]}, balloon "
             f"{data['balloon'].iloc[row]} appears twice (first at {where(first)}).\n"
             "Remove the copy. If the numbers start again in each run or condition, name that "
-            "column with --run-column or --within (in Python, columns={'run': ...} or within=)."
+            "column with --run-column or --within (in Python, columns={'run': ...} or within=). If "
+            "these are two people, give them different ids, or check --participant-column."
         )
