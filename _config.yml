@@ -4,6 +4,14 @@ copyright: "2027"
 only_build_toc_files: true
 exclude_patterns: ["book/*.ipynb", ".*", _build, lib, tests, data, benchmarks, runs, tools]
 
+repository:
+  # Set this to get a Binder button on each chapter. The Pages workflow sets it by itself.
+  url: ""
+  branch: main
+
+html:
+  extra_footer: Text and figures CC BY 4.0; code MIT.
+
 execute:
   # tools/extension.py fills the cache before Sphinx reads a page.
   execute_notebooks: cache
@@ -17,7 +25,7 @@ parse:
 
 launch_buttons:
   notebook_interface: jupyterlab
-  binderhub_url: ""
+  binderhub_url: https://mybinder.org
 
 sphinx:
   extra_extensions: [sphinx_exercise]
@@ -32,3 +40,4 @@ sphinx:
     mathjax_path: mathjax/tex-svg-full.js
     myst_heading_anchors: 3
     nb_execution_raise_on_error: true
+    numfig_format: {figure: Figure %s}

@@ -1,6 +1,27 @@
 format: jb-book
 root: book/intro
 parts:
-  - caption: Reference
+  - caption: "Before you start"
     chapters:
+      - file: book/notation
+      - file: book/instructors
+  - caption: "Part I: Balloons"
+    numbered: 1
+    chapters:
+      - file: book/task
+      - file: book/four-parameter
+      - file: book/par4
+      - file: book/eu
+  - caption: "Part II: Robbers"
+    numbered: 1
+    chapters:
+      - file: book/abc-from-scratch
+  - caption: "Reference"
+    chapters:
+      - file: book/glossary
+      - file: book/reproducibility
       - file: book/bibliography
+  - caption: "Manual"
+    chapters:
+      - file: book/manual-install
+      - file: book/timings

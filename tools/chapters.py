@@ -9,6 +9,7 @@ from pathlib import Path
 import jupytext
 import nbformat
 import psutil
+import yaml
 from jupyter_cache import get_cache
 from jupyter_cache.base import CacheBundleIn
 from nbclient import NotebookClient
@@ -18,6 +19,7 @@ from traitlets.config import Config
 ROOT = Path(__file__).parents[1]
 BOOK = ROOT / "book"
 EXECUTED = ROOT / "_build" / "executed"
+SITE = ROOT / "_build" / "html"
 CACHE = ROOT / "_build" / ".jupyter_cache"
 VEGA_LITE = "application/vnd.vegalite.v5+json"
 # A change to any of these re-executes every chapter.
@@ -28,6 +30,20 @@ def names() -> list[str]:
     """The pages that hold code."""
     pages = sorted(BOOK.glob("*.md"))
     return [page.stem for page in pages if page.read_text("utf-8").startswith("---\njupytext:")]
+
+
+def pages() -> list[str]:
+    """Every page in the table of contents, in reading order."""
+    toc = yaml.safe_load((ROOT / "_toc.yml").read_text("utf-8"))
+    files = [toc["root"], *(page["file"] for part in toc["parts"] for page in part["chapters"])]
+    return [Path(file).name for file in files]
+
+
+def lessons() -> dict[str, int]:
+    """The chapters that have exercises, in reading order, with how many each has."""
+    texts = {name: (BOOK / f"{name}.md").read_text("utf-8") for name in pages() if name in names()}
+    counts = {name: text.count("{solution-start}") for name, text in texts.items()}
+    return {name: count for name, count in counts.items() if count}
 
 
 def read(name: str) -> NotebookNode:

@@ -11,7 +11,7 @@ from sphinx.config import Config
 from sphinx.errors import ExtensionError
 from sphinx.util import logging
 
-from tools import chapters
+from tools import chapters, listings
 
 logger = logging.getLogger(__name__)
 
@@ -43,10 +43,17 @@ def execute_stale_chapters(app: Sphinx) -> None:
         raise ExtensionError("\n".join(failures))
 
 
-def reread_after_execution(app: Sphinx, docname: str, source: list[str]) -> None:
-    stamp = chapters.EXECUTED / f"{Path(docname).name}.json"
-    if stamp.exists():
-        app.env.note_dependency(str(stamp))
+def prepare_page(app: Sphinx, docname: str, source: list[str]) -> None:
+    """Fill in generated tables, and have Sphinx read a page again when what it shows changes."""
+    shown = [Path(docname).name]
+    for marker, table in listings.TABLES.items():
+        if marker in source[0]:
+            source[0] = source[0].replace(marker, table())
+            shown = chapters.names()
+    for name in shown:
+        for path in [chapters.EXECUTED / f"{name}.json", chapters.BOOK / f"{name}.md"]:
+            if path.exists():
+                app.env.note_dependency(str(path))
 
 
 def write_vega(app: Sphinx, error: Exception | None) -> None:
@@ -59,6 +66,6 @@ def write_vega(app: Sphinx, error: Exception | None) -> None:
 def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("config-inited", configure, priority=100)
     app.connect("builder-inited", execute_stale_chapters)
-    app.connect("source-read", reread_after_execution)
+    app.connect("source-read", prepare_page)
     app.connect("build-finished", write_vega)
     return {"parallel_read_safe": True}

@@ -1,0 +1,83 @@
+"""What each parameter of a BART model does, on sliders that need no kernel."""
+
+from collections.abc import Sequence
+from itertools import product
+
+import altair as alt
+import numpy as np
+from scipy.special import expit
+
+from riskbook.bart.models import Model, as_model
+from riskbook.bart.rules import possible
+from riskbook.errors import InputError
+from riskbook.plots.theme import colour
+
+# Pumps and bursts seen so far.
+HISTORIES = {"first balloon": (0, 0), "after 600 pumps and 12 bursts": (600, 12)}
+
+
+def reach(
+    model: str | Model, last_pump: int, seen: tuple[int, int] = (0, 0), **values: float
+) -> np.ndarray:
+    """The chance of making at least 0, 1, ..., `last_pump` pumps, on a balloon that holds."""
+    model = as_model(model)
+    belief, choice = model.belief, model.choice
+    learning = [values[p.name] for p in belief.parameters]
+    choosing = [values[p.name] for p in choice.parameters]
+    p = possible(belief.burst_chance(*seen, values.get("risk", np.nan), *learning))
+    outlook = choice.per_balloon(p, *choosing)
+    log_odds = [
+        choice.log_odds(outlook, choice.per_pump(float(pump), *choosing), *choosing)
+        for pump in range(1, last_pump + 1)
+    ]
+    return np.cumprod([1.0, *expit(log_odds)])
+
+
+def explorer(model: str | Model, last_pump: int = 128, **grid: Sequence[float]) -> alt.Chart:
+    """`reach` for every combination of values in `grid`, with a slider for each parameter.
+
+    Each parameter's values rise in equal steps or by equal factors; its slider starts midway.
+    """
+    model = as_model(model)
+    histories = HISTORIES if model.belief.parameters else {"every balloon": (0, 0)}
+    step = max(1, last_pump // 32)
+    rows = []
+    for setting, values in enumerate(product(*grid.values())):
+        for label, seen in histories.items():
+            chances = reach(model, last_pump, seen, **dict(zip(grid, values, strict=True)))
+            percent = np.round(100 * chances[::step]).astype(int).tolist()
+            rows.append({"i": setting, "h": list(histories).index(label), "y": percent})
+
+    labels = {p.name: f"{p.label}, {p.symbol}" for p in model.parameters} | {"risk": "true risk, h"}
+    sliders, chosen = [], "0"
+    for name, values in grid.items():
+        slider, position = _slider(name, labels[name], np.asarray(values, float))
+        sliders.append(slider)
+        chosen = f"({chosen}) * {len(values)} + {position}"
+    return (
+        alt.Chart({"values": rows})
+        .add_params(*sliders)
+        .transform_filter(f"datum.i == {chosen}")
+        .transform_calculate(x=f"sequence(0, {last_pump + 1}, {step})")
+        .transform_flatten(["x", "y"])
+        .transform_calculate(when=f"{list(histories)}[datum.h]")
+        .mark_line(interpolate="monotone")
+        .encode(
+            x=alt.X("x:Q", title="Pump, l").scale(domain=[0, last_pump], nice=False),
+            y=alt.Y("y:Q", title="Chance of getting this far (%)").scale(domain=[0, 100]),
+            color=colour("when", histories),
+        )
+    )
+
+
+def _slider(name: str, label: str, values: np.ndarray) -> tuple[alt.Parameter, str]:
+    """A slider over `values`, and the expression for which of them it is on."""
+    if np.diff(values, 2).round(9).any():
+        values, label = np.log10(values), f"{label} (log₁₀)"
+    if np.diff(values, 2).round(9).any():
+        raise InputError(f"The values of `{name}` must rise in equal steps or by equal factors.")
+    marks = values.round(9).tolist()
+    step = round(marks[1] - marks[0], 9)
+    control = alt.binding_range(min=marks[0], max=marks[-1], step=step, name=label)
+    slider = alt.param(name=name, value=marks[len(marks) // 2], bind=control)
+    return slider, f"round(({name} - ({marks[0]})) / {step})"
