@@ -1,6 +1,7 @@
 """The book's Sphinx extension: executes stale chapters, and keeps every script on this host."""
 
 import os
+import shutil
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from multiprocessing import get_context
 from pathlib import Path
@@ -18,6 +19,18 @@ logger = logging.getLogger(__name__)
 
 def configure(app: Sphinx, config: Config) -> None:
     config.nb_execution_cache_path = str(chapters.CACHE)
+    if not config.html_theme_options["repository_url"]:
+        config.html_theme_options["launch_buttons"] = {}
+
+
+def offer_notebook(app: Sphinx, page: str, template: str, context: dict, *_: object) -> None:
+    """The theme offers a chapter's notebook for download only when it has a Binder button."""
+    notebook = chapters.ROOT / f"{page}.ipynb"
+    if notebook.exists():
+        folder = Path(app.outdir) / "_sources" / "book"
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.copy(notebook, folder)
+        context["ipynb_source"] = f"{page}.ipynb"
 
 
 def execute_stale_chapters(app: Sphinx) -> None:
@@ -67,5 +80,6 @@ def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("config-inited", configure, priority=100)
     app.connect("builder-inited", execute_stale_chapters)
     app.connect("source-read", prepare_page)
+    app.connect("html-page-context", offer_notebook, priority=100)
     app.connect("build-finished", write_vega)
     return {"parallel_read_safe": True}
