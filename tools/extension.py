@@ -33,6 +33,12 @@ def offer_notebook(app: Sphinx, page: str, template: str, context: dict, *_: obj
         context["ipynb_source"] = f"{page}.ipynb"
 
 
+def drop_thebe(app: Sphinx, page: str, template: str, context: dict, *_: object) -> None:
+    """Jupyter Book always loads Thebe, which is unused here and throws an error on every page."""
+    scripts = context["script_files"]
+    scripts[:] = [s for s in scripts if "thebe" not in f"{s.filename}{s.attributes}".lower()]
+
+
 def execute_stale_chapters(app: Sphinx) -> None:
     """Two at a time. RISKBOOK_KEEP_OUTPUTS=1 overlooks changes outside the chapters' own code."""
     inputs = chapters.fingerprint(chapters.INPUTS)
@@ -73,7 +79,8 @@ def write_vega(app: Sphinx, error: Exception | None) -> None:
     """Sliders run on the Vega that vl-convert carries, so nothing is fetched or vendored."""
     path = Path(app.outdir) / "_static" / "vega.js"
     if error is None and app.builder.format == "html" and not path.exists():
-        path.write_text(vl_convert.javascript_bundle(), "utf-8")
+        # In a function of its own, or its variables clash with the theme's.
+        path.write_text(f"(() => {{{vl_convert.javascript_bundle()}\n}})()", "utf-8")
 
 
 def setup(app: Sphinx) -> dict[str, bool]:
@@ -81,5 +88,6 @@ def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("builder-inited", execute_stale_chapters)
     app.connect("source-read", prepare_page)
     app.connect("html-page-context", offer_notebook, priority=100)
+    app.connect("html-page-context", drop_thebe, priority=900)
     app.connect("build-finished", write_vega)
     return {"parallel_read_safe": True}

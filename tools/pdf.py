@@ -40,6 +40,7 @@ def whole_book() -> str:
     return (
         '<!doctype html><html lang="en" data-theme="light"><meta charset="utf-8">'
         f'<title>Balloons and Robbers</title>{styles}<body class="whole-book">'
+        '<script>MathJax = {options: {processHtmlClass: "math"}}</script>'
         '<script src="../_static/mathjax/tex-svg-full.js" defer></script>'
         f'<div class="bd-content">{articles[0]}{contents}{"".join(map(str, articles[1:]))}</div>'
     )
@@ -54,6 +55,8 @@ if __name__ == "__main__":
         )
         page.goto(f"{address}/book/whole.html", timeout=300_000)
         page.evaluate("MathJax.startup.promise.then(() => document.fonts.ready).then(() => {})")
+        if page.locator(".math:not(:has(mjx-container))").count():
+            raise SystemExit("Some of the mathematics was not typeset.")
         page.pdf(
             path=OUTPUT,
             format="A4",

@@ -2,10 +2,12 @@
 
 from html import escape
 from typing import Any
+from zlib import crc32
 
 import altair as alt
 import pandas as pd
 from IPython.display import HTML, display
+from pandas.io.formats.style import Styler
 
 from riskbook import plots, runs
 
@@ -28,14 +30,16 @@ def quote(**numbers: object) -> None:
 
 def table(frame: pd.DataFrame, caption: str, formats: Any = None, *, digits: int = 2) -> HTML:
     """A captioned table. `formats` maps columns to format strings; an unnamed index is hidden."""
-    style = frame.style.set_uuid("").set_caption(escape(caption))
+    if None not in frame.index.names and frame.columns.nlevels == 1:
+        frame = frame.reset_index()
+    style = Styler(frame, uuid=f"{crc32(caption.encode()):x}", caption=escape(caption))
     style.format(formats, precision=digits, na_rep="–", escape="html")
     if frame.index.names == [None] and frame.index.dtype.kind == "i":
         style.hide()
-    elif None not in frame.index.names and frame.columns.nlevels == 1:
-        return table(frame.reset_index(), caption, formats, digits=digits)
-    style.cell_ids = False
-    return HTML(style.to_html(table_attributes='class="dataframe"', exclude_styles=False))
+    numeric = [column for column, kind in frame.dtypes.items() if kind.kind in "iuf"]
+    right = [{"selector": "", "props": "text-align: right"}]
+    style.set_table_styles(dict.fromkeys(numeric, right))
+    return HTML(style.to_html(table_attributes='class="dataframe"'))
 
 
 def interactive(chart: alt.TopLevelMixin, description: str) -> None:
