@@ -25,7 +25,7 @@ def quote(**numbers: object) -> None:
         record = {"scrapbook": {"name": name, "mime_prefix": prefix}}
         display({f"{prefix}text/plain": str(value)}, raw=True, metadata=record)
     listed = escape("; ".join(f"{name} = {value}" for name, value in numbers.items()))
-    display(HTML(f'<p class="quoted">In the text: {listed}</p>'))
+    display(HTML(f'<p class="quoted">Names in the text stand for: {listed}</p>'))
 
 
 def table(frame: pd.DataFrame, caption: str, formats: Any = None, *, digits: int = 2) -> HTML:
