@@ -1,4 +1,4 @@
-"""Time the command line on a simulated file as large as the largest public one, and on ten times it.
+"""Time the command line on a file as large as the largest public one, and on ten times it.
 
 python benchmarks/reading.py
 """

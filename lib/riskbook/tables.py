@@ -21,6 +21,7 @@ from .errors import InputError
 MAX_ROWS = 5_000_000
 MAX_BYTES = 500_000_000
 HEADER_WITHIN = 50  # rows from the top
+csv.field_size_limit(MAX_BYTES)  # PsychoPy can put a whole mouse track in one cell
 
 type Rows = Iterator[tuple[int, list[str]]]
 
@@ -78,7 +79,7 @@ def read_tables(path: Path, keys: Collection[str], encoding: str = "utf-8-sig") 
     except UnicodeError:
         raise InputError(
             f"{path} is not {encoding.removesuffix('-sig').upper()} text. "
-            "Save it as 'CSV UTF-8' or as xlsx."
+            "Save it as 'CSV UTF-8' or as xlsx. The bart commands also take --encoding."
         ) from None
     except (csv.Error, zipfile.BadZipFile, LookupError, SyntaxError) as error:
         raise InputError(f"Cannot read {path} as a table: {error}.") from None

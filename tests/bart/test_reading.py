@@ -126,6 +126,18 @@ def test_an_outcome_of_1_is_not_taken_for_a_burst(write):
         bart.read(write("id,pumps,outcome", "a,5,1"))
 
 
+def test_a_column_of_cash_outs_is_not_read_backwards(write):
+    path = write("id,pumps,Cashed", "a,5,1", "a,6,no", "a,7,burst")
+    assert played(bart.read(path, columns={"burst": "cashed"})) == {"a": [[5, 0], [6, 1], [7, 1]]}
+
+
+def test_a_folder_each_and_exclusion_by_the_sheet(write, tmp_path):
+    for who in "abc":
+        write("trial,pumps,burst", "1,5,0", name=f"{who}/bart.csv")
+    write("id,group", "a,x", "b,pilot", "c,y", name="participants.csv")
+    assert list(played(bart.read(tmp_path, exclude={"group": "pilot"}))) == ["a", "c"]
+
+
 def test_files_that_count_only_successful_pumps(write):
     data = bart.read(write(HEADER, "a,1,0,1", "a,2,3,0"), burst_pump_excluded=True)
     assert played(data) == {"a": [[1, 1], [3, 0]]}

@@ -1,63 +1,17 @@
 """Give tables of any dialect the standard column names, and one row a balloon."""
 
 import re
-from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
 from ..tables import Table, key, numbers, stack
 from . import events
-from .dialects import NAMES, dialect_of, find, is_missing, no_column, option
+from .account import Reading
+from .dialects import CASH_NAMES, NAMES, dialect_of, find, is_missing, keys, no_column, option
+from .validation import OUTCOME_WORDS, flags
 
 TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
-
-
-@dataclass
-class Reading:
-    """The user's choices, and the account of what was done with the files."""
-
-    chosen: Mapping[str, str]
-    exclude: Mapping[str, list[str]]
-    needed: list[str]  # the columns of groups, conditions and covariates
-    several: bool = False  # more than one table holds balloons
-    spelling: dict[str, str] = field(default_factory=dict)  # files may differ in letter case
-    notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)  # notes that the user should not miss
-    dropped: Counter[str] = field(default_factory=Counter)
-    skipped: list[str] = field(default_factory=list)
-
-    def spell(self, name: str) -> str:
-        """A further column's name, kept clear of those that mean something to the models."""
-        asked = (needed for needed in self.needed if key(needed) == key(name))
-        name = self.spelling.setdefault(key(name) or name, next(asked, name))
-        taken = name in (*NAMES, "event", "_source", "_line") and name != "run"
-        return f"{name}_original" if taken else name
-
-    def without_repeats(self, rows: pd.DataFrame, source: str) -> pd.DataFrame:
-        """Keep the first of the columns that share a name, unless the choice could matter."""
-        repeated = rows.columns.duplicated()
-        for name in rows.columns[repeated].intersection(self.needed):
-            if rows[name].nunique(axis=1).max() > 1:
-                raise InputError(f"{source} has two columns `{name}` that differ. Rename one.")
-        self.dropped["columns that repeat an earlier name"] += int(repeated.sum())
-        return rows.loc[:, ~repeated]
-
-    def losses(self) -> list[str]:
-        """A line for each kind of thing left out."""
-        for column, values in self.exclude.items():
-            for value in values:
-                if not self.dropped[f"rows excluded as {column}={value}"]:
-                    raise InputError(f"No row has {column}={value} to exclude. Check the spelling.")
-        lines = [f"Dropped {kind}: {count:,}." for kind, count in self.dropped.items() if count]
-        if names := [Path(name).name for name in self.skipped]:
-            listed = ", ".join(names[:20]) + ", ..." * (len(names) > 20)
-            lines.append(f"Skipped files or sheets with no balloons: {len(names):,} ({listed}).")
-        return lines
 
 
 def standardise(tables: list[Table], reading: Reading) -> pd.DataFrame:
@@ -74,11 +28,17 @@ def standardise(tables: list[Table], reading: Reading) -> pd.DataFrame:
             rows[reading.spell(cells.columns[at])] = rows[role]
     for role in () if dialect.row == "event" else ("pumps", "burst"):
         if role not in rows:
-            raise no_column(first.name, role, first.header, f"Name it with {option(role)}.")
+            remedy = f"Name it with {option(role)}. The table needs one row a balloon."
+            raise no_column(first.name, role, first.header, remedy)
+    if key(outcome := reading.chosen.get("burst", "")) in keys(CASH_NAMES):
+        reading.warnings.append(f"In `{outcome}`, 1 or true was read as a cash-out.")
+        opposite = flags(rows["burst"]).map({0: "burst", 1: "cashed"})
+        keep = opposite.isna() | rows["burst"].map(key).isin(list(OUTCOME_WORDS))
+        rows["burst"] = rows["burst"].where(keep, opposite)
     if rows.empty:
         return pd.DataFrame()
     rows = _with_origin(rows.assign(_line=cells.index), tables, reading)
-    rows = _without_excluded(_without_totals(rows, reading), reading)
+    rows = reading.without_excluded(_without_totals(rows, reading))
     if dialect.row == "event":
         return events.from_events(rows, dialect, reading.dropped)
     if dialect.row == "running count":
@@ -97,8 +57,12 @@ def _with_origin(rows: pd.DataFrame, tables: list[Table], reading: Reading) -> p
             remedy = f"Add one, or name it with {option('participant')}."
             raise no_column(first.name, "participant", first.header, remedy)
         said = reading.notes if _entity(first, "sub") else reading.warnings
-        said.append("With no participant column, ids come from file or sheet names.")
+        said.append(
+            "With no participant column, ids are the names of files, sheets or folders."
+        )
         added["participant"] = [_participant(table) for table in tables]
+        if len(set(added["participant"])) == 1 and not _entity(first, "sub") and len(tables) > 1:
+            added["participant"] = [table.path.absolute().parent.name for table in tables]
     for entity, name in (("run", "run"), ("ses", "session")):
         labels = [_entity(table, entity) for table in tables]
         if any(labels) and reading.spell(name) not in rows:
@@ -118,17 +82,6 @@ def _without_totals(rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     return rows[~totals]
 
 
-def _without_excluded(rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
-    names = {key(name): name for name in rows.columns}
-    for column, values in reading.exclude.items():
-        for value in values if key(column) in names else ():
-            cells = rows[names[key(column)]]
-            unwanted = cells.index[cells == value if value else is_missing(cells)]
-            reading.dropped[f"rows excluded as {column}={value}"] += len(unwanted)
-            rows = rows.drop(unwanted)
-    return rows
-
-
 def _play_order(rows: pd.DataFrame, reading: Reading) -> pd.Series:
     """Balloon numbers from PsychoPy's loop counter if one tells them apart, else from row order."""
     session = ["_source", "participant"]
@@ -141,7 +94,7 @@ def _play_order(rows: pd.DataFrame, reading: Reading) -> pd.Series:
             f"Balloons from every loop were kept ({', '.join(partial)}). To leave out practice, "
             "add --exclude LOOP.thisN= with the name of the main loop."
         )
-    reading.notes.append("With no balloon numbers, balloons are in the order of the rows.")
+    reading.warnings.append("With no balloon numbers, balloons are in the order of the rows.")
     return (rows.groupby(session).cumcount() + 1).astype("str")
 
 

@@ -24,6 +24,8 @@ NAMES = {
 }
 # Under these names a 1 might mean a win, so they count only if they hold words such as `burst`.
 NEED_WORDS = ("outcome", "result")
+# A user may choose such a column as the outcome. Its 1 means the opposite of a burst.
+CASH_NAMES = "cash cashed cashout cashed_out collect collected banked success win won"
 MISSING = ("", "na", "n/a", "nan", "#n/a", "none", "null", "undefined", ".")
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from ..errors import InputError
 from ..tables import key, numbers
-from .columns import Reading
+from .account import Reading
 from .dialects import NAMES, no_column
 from .validation import Locate
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from ..errors import InputError
 from ..tables import Table, key, numbers, stack
-from .columns import Reading
+from .account import Reading
 from .dialects import candidates, find, is_missing, no_column
 from .validation import Locate, refuse_lookalikes
 

@@ -12,7 +12,8 @@ import pandas as pd
 from ..errors import InputError
 from ..tables import numbers
 from . import participants as people
-from .columns import Reading, standardise
+from .account import Reading
+from .columns import standardise
 from .dialects import NAMES, dialect_of, is_missing
 from .ordering import find_runs, in_order
 from .sources import gather, participant_sheets
@@ -57,7 +58,9 @@ def read(
     if data.empty:
         raise InputError(f"{', '.join(map(str, paths[:3]))} holds no balloons.")
     for sheet in participant_sheets(participants, tables, others, data, reading, encoding):
-        data = people.join(data, sheet, reading)
+        data = reading.without_excluded(people.join(data, sheet, reading)).reset_index(drop=True)
+    if data.empty:
+        raise InputError("Every balloon was excluded.")
     filled = set(data["_source"].unique())
     reading.skipped += [table.name for table in tables if table.name not in filled]
 
@@ -71,7 +74,7 @@ def read(
         require_column(data, name)
     if burst_pump_excluded:
         pumps = numbers(data["pumps"])
-        data["pumps"] = (pumps + flags(data["burst"])).where(pumps >= 0, data["pumps"])
+        data["pumps"] = (pumps + flags(data["burst"]).fillna(0)).where(pumps >= 0, data["pumps"])
         reading.notes.append("One pump was added to each balloon that burst, as asked.")
     runs = find_runs(data, within, reading, where)
     data = validate(data, within, runs=runs, locate=where)

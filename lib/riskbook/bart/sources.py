@@ -9,7 +9,7 @@ import pandas as pd
 from ..errors import InputError
 from ..files import MANIFEST
 from ..tables import MAX_ROWS, Table, key, read_tables
-from .columns import Reading
+from .account import Reading
 from .dialects import KNOWN, holds_balloons
 from .participants import is_sheet
 

@@ -39,6 +39,8 @@ def validate(
         raise InputError(f"Expected a DataFrame, not {type(data).__name__}. Use bart.read(FILE).")
     for name in (*REQUIRED, *([within] if within else [])):
         require_column(data, name)
+    if within in REQUIRED:
+        raise InputError(f"`{within}` cannot also be the column of conditions.")
     if data.empty:
         raise InputError("The data holds no balloons.")
     where = locate or (lambda row: f"row {data.index[row]}")
@@ -110,7 +112,7 @@ def validate(
             "`risk` is the chance that one pump bursts the balloon, between 0 and 1 (0.1, not 10). "
             "If the column means something else, rename it.",
         )
-    for name in ("colour", within):
+    for name in ("colour", within or ""):
         if name and name in data:
             refuse(_labels(data[name]) == "", name, f"has no `{name}`", f"Fill in `{name}`.")
             refuse_lookalikes(_labels(data[name]), name, where)

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from .. import bart
+from ..bart.validation import REQUIRED
 from ..errors import InputError
 from ..files import output_file, output_folder
 from ..tables import csv_text, write_csv
@@ -42,8 +43,8 @@ def fit(given: Namespace) -> int:
     if given.risk:
         data["risk"] = given.risk
     # A saved fit holds its data and gets passed on, so names and the like must not ride along.
-    needed = {*ROLES, given.by, given.within, *variables} - {"run"} | {given.by, given.within}
-    data = data[[name for name in data if name in needed or name in variables]]
+    needed = {*REQUIRED, "colour", "risk", given.by, given.within, *variables}
+    data = data[[name for name in data if name in needed]]
     settings = _settings(given, names, formulas, data)
 
     from ..plots import bart_report
@@ -61,7 +62,7 @@ def fit(given: Namespace) -> int:
 
 
 def report(given: Namespace) -> int:
-    fits = {}
+    fits: dict[str, Any] = {}
     for path in given.fits:
         for file in sorted(path.glob("*/posterior.nc")) or [path]:
             saved = bart.load(file)

@@ -39,7 +39,7 @@ def number(value: Any) -> str:
         return "–"
     if isinstance(value, bool) or not isinstance(value, Real):
         return str(value)
-    if isinstance(value, Integral) or abs(value) >= 100 or not math.isfinite(value):
+    if isinstance(value, Integral) or abs(float(value)) >= 100 or not math.isfinite(value):
         return f"{value:,.0f}".replace("-", "−")
     return f"{value:#.3g}".rstrip(".").replace("-", "−") if value else "0"
 
