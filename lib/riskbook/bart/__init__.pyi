@@ -1,6 +1,10 @@
 from . import datasets as datasets
 from .behaviour import summary as summary
 from .comparison import compare as compare
+from .comparison import early_balloons as early_balloons
+from .comparison import forecast_scores as forecast_scores
+from .comparison import loo_scores as loo_scores
+from .comparison import rank as rank
 from .diagnostics import ConvergenceWarning as ConvergenceWarning
 from .diagnostics import convergence as convergence
 from .estimates import differences as differences

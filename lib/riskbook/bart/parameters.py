@@ -25,9 +25,7 @@ class Prior:
     spread: float = 0.5
 
     def __post_init__(self) -> None:
-        if not (
-            math.isfinite(self.mean) and 0 < self.sd < math.inf and 0 < self.spread < math.inf
-        ):
+        if not (math.isfinite(self.mean) and 0 < self.sd < math.inf and 0 < self.spread < math.inf):
             raise InputError(f"{self} needs a finite mean, and an sd and a spread above 0.")
 
 

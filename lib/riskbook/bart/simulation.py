@@ -116,7 +116,9 @@ def simulate(
         if not ((points >= 1) & (points <= MAX_PUMPS) & (points % 1 == 0)).all():
             raise InputError(f"Burst points must be whole numbers from 1 to {MAX_PUMPS:,}.")
     who = np.repeat(np.arange(participants), balloons)
-    pumps = player_of(model.formulas)(values, who, who, risks.flatten(), points.astype(np.intp), rng)
+    pumps = player_of(model.formulas)(
+        values, who, who, risks.flatten(), points.astype(np.intp), rng
+    )
     table = {
         "participant": ids[who],
         "balloon": np.tile(np.arange(1, balloons + 1), participants),

@@ -1,0 +1,98 @@
+"""Fit a model hierarchically, and keep going until the fit has converged."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from loky import cpu_count
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from ..errors import InputError
+from .design import lay_out
+from .diagnostics import CHAINS, MIN_ESS, ConvergenceWarning, convergence, diagnose
+from .kernel import address_of
+from .models import Model
+from .parameters import Prior
+from .results import natural_posterior, package
+from .warmup import STAGES, WarmUp
+
+_SWEEPS = 2, 24  # the fewest and most sweeps between draws in the first round
+
+
+def fit(
+    data: pd.DataFrame,
+    model: str | Model,
+    *,
+    by: str | None = None,
+    within: str | None = None,
+    varying: Sequence[str] | None = None,
+    covariates: Mapping[str, str] | None = None,
+    priors: Mapping[str, Prior] | None = None,
+    seed: int | None = None,
+    draws: int = 500,
+    chains: int = CHAINS,
+    max_rounds: int = 4,
+    cores: int | None = None,
+    progress: bool = True,
+) -> xr.DataTree:
+    """The posterior of every participant's and group's parameters, in ArviZ's container.
+
+    `by` names a column of groups, each with its own means, spreads and slopes. `within` names a
+    column of conditions: belief starts afresh in each, and the parameters in `varying` (all, by
+    default) shift between them. `covariates` maps a parameter to a formula such as `"age + sex"`,
+    and `priors` maps one to a `Prior`.
+
+    A round keeps `draws` from each chain. If it has not converged, the next learns its proposals
+    again and runs twice as long; after `max_rounds` the fit comes with a `ConvergenceWarning`.
+    The same `seed` gives the same draws on any number of `cores` (all, by default).
+    """
+    cores = cpu_count() if cores is None else cores
+    if min(chains, max_rounds, cores) < 1 or draws < 10 or (seed is not None and seed < 0):
+        raise InputError(
+            "A fit needs at least 10 draws, 1 chain, 1 round and 1 core, and a seed of 0 or more."
+        )
+    design = lay_out(data, model, by, within, varying, covariates, priors)
+    # PyMC takes seconds to import, so it waits until the input has been checked.
+    from .pymc_model import model_of
+    from .step import MixtureStep, draw
+
+    seed = int(np.random.default_rng().integers(2**31)) if seed is None else int(seed)
+    rng, address = np.random.default_rng(seed), address_of(design.model)
+    pymc_model, groups = model_of(design), [design.arrays(m) for m in design.members()]
+    can_converge = chains >= CHAINS and chains * draws >= 2 * MIN_ESS
+    bar = tqdm(desc=f"{design.model.name}, warm-up", disable=not progress, leave=False)
+    with bar, threadpool_limits(1):
+        warm_ups = [WarmUp(address, group, rng.spawn(chains), cores) for group in groups]
+        for round_number in range(1, 1 + (max_rounds if can_converge else 1)):
+            effort = 2 ** (round_number - 1)
+            stages = STAGES if effort == 1 else (effort * STAGES[-1],)
+            bar.set_description(f"{design.model.name}, warm-up {round_number}")
+            bar.reset(len(groups) * sum(stages))
+            for warm_up in warm_ups:
+                for length in stages:
+                    warm_up.stage(length)
+                    bar.update(length)
+            if effort == 1:
+                sweeps = np.clip([w.autocorrelation_time // 2 for w in warm_ups], *_SWEEPS)
+            step = MixtureStep(
+                design=design,
+                tunings=[warm_up.tuning for warm_up in warm_ups],
+                sweeps=[effort * int(times) for times in sweeps],
+                model=pymc_model,
+            )
+            starts = [step.point_at([w.states[c] for w in warm_ups]) for c in range(chains)]
+            bar.set_description(f"{design.model.name}, round {round_number}")
+            bar.reset(chains * draws)
+            result = draw(pymc_model, step, starts, draws, cores, rng, bar.update)
+            result["posterior"] = natural_posterior(design, result["posterior"].to_dataset())
+            result["diagnostics"] = diagnose(result["posterior"].to_dataset())
+            if (verdict := convergence(result)).converged:
+                break
+    settings = {"seed": seed, "draws": draws, "chains": chains, "rounds": round_number}
+    package(result, design, settings | {"sweeps": max(step.sweeps)}, covariates or {})
+    if not verdict.converged:
+        warnings.warn(f"{design.model.name}: {verdict.message}", ConvergenceWarning, stacklevel=2)
+    return result
