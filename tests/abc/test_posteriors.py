@@ -99,3 +99,12 @@ def test_no_winner_is_named_when_nothing_fits():
 def test_bad_requests_name_their_cause(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_simulators_without_any_noise_are_told_apart():
+    def always(value):
+        return lambda rng, size: {"a": [value] * size, "b": [0] * size}
+
+    models = [abc.Model("one", always(1)), abc.Model("two", always(2))]
+    table = abc.build_table(models, 1, chunk_size=50, seed=1, progress=False)
+    assert abc.model_probabilities(table, {"a": 2, "b": 0})["two"].item() > 0.99

@@ -1,5 +1,7 @@
 """Posterior probabilities of models."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize_scalar
@@ -40,31 +42,30 @@ def model_probabilities(
     return probabilities.reindex(columns=table.models, fill_value=0.0)
 
 
-def leaf_size(rows: int) -> int:
-    """Leaves grow with the table, so that their shares converge to probabilities."""
-    return max(2, rows // 500)
+def forest_settings(features: np.ndarray, seed: int) -> dict[str, Any]:
+    """Leaves grow with the table, at the rate that is best for averaging over neighbours."""
+    rows, columns = features.shape
+    leaf = max(2, round(rows ** (4 / (4 + columns)) / 10))
+    sampling = {"bootstrap": True, "oob_score": True, "random_state": seed % 2**32}
+    return {"min_samples_leaf": leaf, "max_features": 0.3} | sampling
 
 
 def _forest(simulated: np.ndarray, labels: np.ndarray, points: np.ndarray, seed: int) -> np.ndarray:
+    """A forest's votes, sharpened or softened until they suit the rows that its trees left out."""
     from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
     from sklearn.ensemble import ExtraTreesClassifier
 
     if simulated.shape[1] > 1 and labels.max() > 0:
-        axes = LinearDiscriminantAnalysis().fit(simulated, labels)
+        # Trees cut along one feature at a time, and these axes let them cut across.
+        # The dither keeps their covariance invertible where features never vary.
+        dither = np.random.default_rng(seed).normal(0, 1e-4, simulated.shape)
+        axes = LinearDiscriminantAnalysis("eigen", "auto").fit(simulated + dither, labels)
         simulated, points = (np.hstack([x, axes.transform(x)]) for x in (simulated, points))
-    forest = ExtraTreesClassifier(
-        TREES,
-        min_samples_leaf=leaf_size(len(labels)),
-        bootstrap=True,
-        oob_score=True,
-        random_state=seed,
-    ).fit(simulated, labels)
-    unseen, found = (
-        np.log(p + 0.5 / TREES)
-        for p in (forest.oob_decision_function_, forest.predict_proba(points))
-    )
+    forest = ExtraTreesClassifier(TREES, **forest_settings(simulated, seed)).fit(simulated, labels)
+    votes = forest.oob_decision_function_, forest.predict_proba(points)
+    left_out, found = (np.log(share + 0.5 / TREES) for share in votes)
 
     def surprise(power: float) -> float:
-        return -log_softmax(power * unseen, axis=1)[np.arange(len(labels)), labels].mean()
+        return -log_softmax(power * left_out, axis=1)[np.arange(len(labels)), labels].mean()
 
     return softmax(minimize_scalar(surprise, bounds=(0, 5)).x * found, axis=1)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor, Executor, as_completed
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -57,6 +58,14 @@ def run_chunks(
         if folder is not None:
             _write_whole(paths[index], rows.to_parquet(index=False))
     return pd.concat([done[index] for index in indices], ignore_index=True)
+
+
+def discard(folder: Path) -> None:
+    """Remove the chunks kept in a folder, and the folder too if they were all that it held."""
+    for path in [*folder.glob("[0-9]" * 6 + ".parquet"), folder / "chunks.json"]:
+        path.unlink()
+    with suppress(OSError):
+        folder.rmdir()
 
 
 def _run_seeded(task: Task, seed: int, index: int) -> pd.DataFrame:

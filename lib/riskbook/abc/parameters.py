@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from riskbook.abc.choice import TREES, leaf_size
+from riskbook.abc.choice import TREES, forest_settings
 from riskbook.abc.rejection import Observed, accept, as_frame, distances, scaled
 from riskbook.abc.table import Table
 from riskbook.errors import InputError
@@ -28,10 +28,7 @@ def parameter_draws(
     each of the `keep` nearest to where it would lie had its features equalled the observed ones.
     It does so on a scale where the prior is standard normal, so no draw leaves the prior's bounds.
     """
-    if method not in ("regression", "rejection") or (method, tolerance is None) == (
-        "regression",
-        False,
-    ):
+    if method != "rejection" and (method != "regression" or tolerance is not None):
         raise InputError("`method` is regression or rejection; only rejection takes a tolerance.")
     priors, own = table.priors(model), (table.rows["model"] == model).to_numpy()
     if not priors or own.sum() < 20:
@@ -81,18 +78,11 @@ def _learn_summaries(
     from sklearn.model_selection import KFold, cross_val_predict
 
     ridge = RidgeCV(np.geomspace(1e-3, 1e3, 13), alpha_per_target=True)
-    folds = KFold(10, shuffle=True, random_state=seed)
+    folds = KFold(10, shuffle=True, random_state=seed % 2**32)
     linear = cross_val_predict(ridge, simulated, normal, cv=folds).reshape(normal.shape)
     linear_points = ridge.fit(simulated, normal).predict(points).reshape(len(points), -1)
-    forest = ExtraTreesRegressor(
-        TREES // 2,
-        min_samples_leaf=2 * leaf_size(len(normal)),
-        max_features=0.5,
-        bootstrap=True,
-        oob_score=True,
-        random_state=seed,
-    ).fit(np.hstack([simulated, linear]), normal.squeeze())
+    forest = ExtraTreesRegressor(TREES // 2, **forest_settings(simulated, seed))
+    forest.fit(np.hstack([simulated, linear]), normal.squeeze())
+    curved = forest.oob_prediction_.reshape(normal.shape)
     curved_points = forest.predict(np.hstack([points, linear_points])).reshape(len(points), -1)
-    return (linear + forest.oob_prediction_.reshape(normal.shape)) / 2, (
-        linear_points + curved_points
-    ) / 2
+    return (linear + curved) / 2, (linear_points + curved_points) / 2
