@@ -57,9 +57,7 @@ def _with_origin(rows: pd.DataFrame, tables: list[Table], reading: Reading) -> p
             remedy = f"Add one, or name it with {option('participant')}."
             raise no_column(first.name, "participant", first.header, remedy)
         said = reading.notes if _entity(first, "sub") else reading.warnings
-        said.append(
-            "With no participant column, ids are the names of files, sheets or folders."
-        )
+        said.append("With no participant column, ids are the names of files, sheets or folders.")
         added["participant"] = [_participant(table) for table in tables]
         if len(set(added["participant"])) == 1 and not _entity(first, "sub") and len(tables) > 1:
             added["participant"] = [table.path.absolute().parent.name for table in tables]

@@ -10,13 +10,13 @@ from typing import Any
 import pandas as pd
 
 from .. import bart
-from ..bart.validation import REQUIRED
 from ..errors import InputError
 from ..files import output_file, output_folder
 from ..tables import csv_text, write_csv
 from .bart import ROLES
 
 DEFAULT_MODELS = ("eu", "par4")
+MAX_GROUPS = 20  # every pair of groups is reported
 
 
 def summary(given: Namespace) -> None:
@@ -42,9 +42,6 @@ def fit(given: Namespace) -> int:
     _say("\n".join(data.attrs["notes"]))
     if given.risk:
         data["risk"] = given.risk
-    # A saved fit holds its data and gets passed on, so names and the like must not ride along.
-    needed = {*REQUIRED, "colour", "risk", given.by, given.within, *variables}
-    data = data[[name for name in data if name in needed]]
     settings = _settings(given, names, formulas, data)
 
     from ..plots import bart_report
@@ -73,10 +70,8 @@ def report(given: Namespace) -> int:
 
     from ..plots import bart_report
 
-    alone = given.out.suffix.lower() in (".html", ".htm")
-    write = bart_report.write_page if alone else bart_report.write_results
-    write(fits, given.out, capacity=given.capacity, overwrite=given.overwrite)
-    return _finish(fits, given.out if alone else given.out / "report.html")
+    options = {"capacity": given.capacity, "overwrite": given.overwrite}
+    return _finish(fits, bart_report.write_results(fits, given.out, **options))
 
 
 def _read(given: Namespace, **more: Any) -> pd.DataFrame:
@@ -116,9 +111,11 @@ def _settings(
     given: Namespace, names: list[str], formulas: list[tuple[str | None, str]], data: pd.DataFrame
 ) -> dict[str, dict[str, Any]]:
     """Each model's arguments to `bart.fit`. A fault here must not wait for an earlier model."""
+    from ..bart.design import lay_out
+
     models = [bart.MODELS[name] for name in names]
     known = list(dict.fromkeys(name for model in models for name in model.names))
-    for name, _ in [*formulas, *given.prior]:
+    for name in [*dict(formulas), *dict(given.prior), *given.varying]:
         if name and name not in known:
             raise InputError(f"There is no parameter `{name}`. Choose from {', '.join(known)}.")
     if "risk" not in data and any(model.belief.needs_risk for model in models):
@@ -128,15 +125,28 @@ def _settings(
         )
     if given.capacity and given.capacity < (most := data["pumps"].max()):
         raise InputError(f"--capacity is {given.capacity}, but a balloon took {most} pumps.")
-    shared = {"by": given.by, "within": given.within, "seed": _seed(given)}
-    shared |= {name: n for name in ("draws", "chains", "cores") if (n := getattr(given, name))}
+    if given.by and (groups := data[given.by].nunique()) > MAX_GROUPS:
+        raise InputError(
+            f"`{given.by}` makes {groups:,} groups, past the limit of {MAX_GROUPS}. "
+            f"If it is a number, use --covariate {given.by}."
+        )
+    sampling = {n: getattr(given, n) for n in ("draws", "chains", "max_rounds", "cores")}
+    sampling = {name: value for name, value in sampling.items() if value} | {"seed": _seed(given)}
     settings = {}
     for model in models:
         terms = {p: " + ".join(f for on, f in formulas if on in (None, p)) for p in model.names}
-        settings[model.name] = shared | {
+        varying = [name for name in given.varying if name in model.names]
+        if given.varying and not varying:
+            raise InputError(f"--varying names none of {model.name}'s: {', '.join(model.names)}.")
+        design = {
+            "by": given.by,
+            "within": given.within,
+            "varying": varying or None,
             "covariates": {p: formula for p, formula in terms.items() if formula} or None,
             "priors": {p: bart.Prior(*prior) for p, prior in given.prior if p in model.names},
         }
+        lay_out(data, model, **design)
+        settings[model.name] = design | sampling
     return settings
 
 

@@ -1,0 +1,85 @@
+"""BART results on disk: each model's posterior and estimates, and the report beside them."""
+
+import json
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+import xarray as xr
+
+from .. import bart
+from ..errors import InputError
+from ..files import output_file, output_folder
+from ..tables import write_csv
+from .bart_page import Findings, report_page
+
+type Fits = Mapping[str, xr.DataTree]
+
+TABLES = ("participants", "group", "differences", "effects")
+
+
+def write_results(
+    fits: Fits,
+    out: str | PathLike[str],
+    *,
+    capacity: int | None = None,
+    models: Mapping[str, bart.Model] | None = None,
+    overwrite: bool = False,
+) -> Path:
+    """Write what `riskbook bart fit` writes, for named fits of the same balloons.
+
+    `out` is a folder, or NAME.html for the report alone; the report's path is returned. A fit
+    stores no code, so a model of your own must be given in `models`, under its fit's name.
+    """
+    out = Path(out)
+    if out.suffix.lower() in (".html", ".htm"):
+        with output_file(out, overwrite) as scratch:
+            page = report_page(*_analyse(fits, capacity, models))
+            scratch.write_text(page, encoding="utf-8")
+        return out
+    with output_folder(out, file_names(fits), overwrite) as scratch:
+        write_into(scratch, fits, capacity, models)
+    return out / "report.html"
+
+
+def file_names(models: Iterable[str]) -> list[str]:
+    """Every file that these models' results may need."""
+    if bad := [name for name in models if Path(name).name != name or name in ("", "..")]:
+        raise InputError(f"A fit's name becomes a folder's, so it cannot be `{bad[0]}`.")
+    own = ["posterior.nc", *(f"{table}.csv" for table in TABLES)]
+    return ["report.html", "comparison.csv", *(f"{m}/{name}" for m in models for name in own)]
+
+
+def annotate(fit: xr.DataTree, notes: list[str], capacity: int | None) -> None:
+    """Keep with a fit what a later report needs to say the same things."""
+    fit.attrs["notes"] = json.dumps(notes)
+    if capacity:
+        fit.attrs["capacity"] = capacity
+
+
+def write_into(
+    folder: Path,
+    fits: Fits,
+    capacity: int | None = None,
+    models: Mapping[str, bart.Model] | None = None,
+) -> None:
+    """Fill a scratch folder that `output_folder` gave."""
+    findings, comparison = _analyse(fits, capacity, models)
+    if len(fits) > 1:
+        write_csv(comparison.reset_index(), folder / "comparison.csv")
+    for found in findings:
+        bart.save(found.fit, folder / found.name / "posterior.nc")
+        for table in TABLES:
+            if len(rows := getattr(found, table)):
+                write_csv(rows, folder / found.name / f"{table}.csv")
+    (folder / "report.html").write_text(report_page(findings, comparison), encoding="utf-8")
+
+
+def _analyse(
+    fits: Fits, capacity: int | None, models: Mapping[str, bart.Model] | None
+) -> tuple[list[Findings], pd.DataFrame]:
+    if isinstance(fits, xr.DataTree):
+        raise InputError('Give each fit a name, as in {"eu": fit}.')
+    comparison, own = bart.compare(fits), models or {}
+    return [Findings.of(n, fit, capacity, own.get(n)) for n, fit in fits.items()], comparison
