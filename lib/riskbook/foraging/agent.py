@@ -11,6 +11,7 @@ from riskbook.foraging.game import (
     State,
     advance,
     first_state,
+    from_row,
     home_distance,
     imagine,
     is_over,
@@ -120,25 +121,40 @@ def choose(mind: Mind, s: State, seed: int, effort: Effort, tree: Tree) -> int:
 
 
 @kernel
+def play_out(mind: Mind, effort: Effort, tree: Tree, s: State, seed: int, out: np.ndarray) -> int:
+    """Play on from a state. It and each later one fill a row of `out`; returns how many."""
+    began, action, row = s, 0, 0
+    while True:
+        for column, value in enumerate(s):
+            out[row, column] = value
+        row += 1
+        if is_over(mind.game, s):
+            return row
+        if row == 1 or not mind.macro or macro_ends(mind.game, action, began, s):
+            began, action = s, choose(mind, s, scramble(skip(seed, s.step)), effort, tree)
+        s = advance(mind.game, s, step_towards(s, action) if mind.macro else action)
+
+
+@kernel
 def play_episodes(
     mind: Mind, effort: Effort, tree: Tree, starts: np.ndarray, seeds: np.ndarray, out: np.ndarray
 ) -> int:
-    """Write each state of each episode as a row of `out`; return how many rows that took.
-
-    An episode has two seeds, one for the world and one for the planner's imagination.
-    """
-    game, row = mind.game, 0
+    """`play_out` from each start. An episode has a seed for the world and one for the planner."""
+    rows = 0
     for episode in range(len(starts)):
-        s = began = first_state(game, starts[episode] == 0, seeds[episode, 0])
-        action = 0
-        while True:
-            for column, value in enumerate(s):
-                out[row, column] = value
-            row += 1
-            if is_over(game, s):
-                break
-            if s.step == 0 or not mind.macro or macro_ends(game, action, began, s):
-                seed = scramble(skip(seeds[episode, 1], s.step))
-                began, action = s, choose(mind, s, seed, effort, tree)
-            s = advance(game, s, step_towards(s, action) if mind.macro else action)
-    return row
+        s = first_state(mind.game, starts[episode] == 0, seeds[episode, 0])
+        rows += play_out(mind, effort, tree, s, seeds[episode, 1], out[rows:])
+    return rows
+
+
+@kernel
+def mean_payoff(
+    mind: Mind, effort: Effort, tree: Tree, s: State, seed: int, futures: int, scratch: np.ndarray
+) -> float:
+    """The average payoff of playing on from a state, over futures drawn afresh."""
+    total = 0.0
+    for future in range(futures):
+        drawn = imagine(mind.game, s, skip(seed, future))
+        rows = play_out(mind, effort, tree, drawn, scramble(~skip(seed, future)), scratch)
+        total += payoff(from_row(scratch[rows - 1]), mind.beta)
+    return total / futures

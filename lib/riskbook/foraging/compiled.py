@@ -3,18 +3,19 @@
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from numba import njit
 from numba.extending import register_jitable
 
 _SHARED = ("compiled", "rules", "chance", "tokens", "game", "heuristics", "search", "values")
 _SOURCES = zlib.crc32(b"".join(Path(__file__).with_name(f"{n}.py").read_bytes() for n in _SHARED))
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 
 
 def inline[F: Callable](function: F) -> F:
     """Fuse a function into the kernels that call it, with no allocation or reference counting."""
-    return register_jitable(forceinline=True, _nrt=False, error_model="numpy")(function)
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
 def kernel[F: Callable](function: F) -> F:
@@ -22,4 +23,4 @@ def kernel[F: Callable](function: F) -> F:
     # numba watches only the defining file. The cache is named after the function, so this makes
     # an edit to the shared code count too.
     function.__qualname__ += f"_{_SOURCES:x}"
-    return cast(F, njit(cache=True, nogil=True, _nrt=False, error_model="numpy")(function))
+    return cast(F, njit(cache=True, nogil=True, **_OPTIONS)(function))

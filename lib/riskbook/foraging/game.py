@@ -159,11 +159,17 @@ def advance(game: Game, before: State, action: int) -> State:
 
 
 @kernel
+def imagined_state(game: Game, state: State, seed: int) -> State:
+    """`imagine`, for Python to call with any seed."""
+    return imagine(game, state, scramble(skip(seed)))
+
+
+@kernel
 def first_state(game: Game, beside_robber: bool, seed: int) -> State:
     """The start of an episode. The seed settles its whole future."""
     rx, ry = game.width - 1, game.height - 1
     x, y = (rx - 1, ry) if beside_robber else (0, 0)
-    s = imagine(game, State(x, y, rx, ry, 0, 0, 0, 0, 0, 0, NEVER, 0), scramble(skip(seed)))
+    s = imagined_state(game, State(x, y, rx, ry, 0, 0, 0, 0, 0, 0, NEVER, 0), seed)
     for token in range(game.tokens):
         s = _relocate(game, s, tokens.mark(token), 4 * token + 3)
     return s

@@ -6,12 +6,12 @@ from math import floor
 
 import numpy as np
 
-from riskbook.foraging.agent import Mind
-from riskbook.foraging.chance import Seed
+from riskbook.foraging.agent import Mind, mean_payoff
+from riskbook.foraging.chance import Seed, seeds
 from riskbook.foraging.game import State
 from riskbook.foraging.planners import Planner, design, play
 from riskbook.foraging.rules import Game
-from riskbook.foraging.search import Effort
+from riskbook.foraging.search import Effort, new_tree
 from riskbook.foraging.values import VALUE_FEATURES, fill_features, td0
 
 ROUNDS, EPISODES, PASSES = 12, 300, 6
@@ -25,13 +25,35 @@ def learner(game: Game, beta: float, weights: np.ndarray) -> tuple[Mind, Effort]
     return planner.compiled(game, weights)
 
 
-def experience(game: Game, states: np.ndarray, beta: float) -> tuple[np.ndarray, ...]:
-    """Each state's features, the reward for reaching it, and whether it ends its episode."""
-    s = State(*states.T)
+def features_of(game: Game, states: np.ndarray, beta: float) -> np.ndarray:
+    """A row of `VALUE_FEATURES` for each state."""
     features = np.empty((len(states), len(VALUE_FEATURES)))
     fill_features(game, states, float(beta), features)
+    return features
+
+
+def rewards_of(game: Game, states: np.ndarray, beta: float) -> tuple[np.ndarray, np.ndarray]:
+    """The reward for reaching each state, and whether the state ends its episode."""
+    s = State(*states.T)
     rewards = np.diff(np.where(s.caught, -float(beta), s.tally), prepend=0) * (s.step > 0)
-    return features, rewards, (s.caught == 1) | (s.step == game.steps)
+    return rewards, np.logical_or(s.caught, s.step == game.steps)
+
+
+def monte_carlo(
+    game: Game,
+    states: np.ndarray,
+    beta: float,
+    weights: np.ndarray,
+    futures: int,
+    seed: Seed = None,
+) -> np.ndarray:
+    """What the value tries to predict: the mean reward still to come as `learner` plays on."""
+    mind, effort = learner(game, beta, weights)
+    tree, scratch = new_tree(effort), np.empty((game.steps + 1, len(State._fields)), np.int64)
+    pairs = zip(map(State._make, states), seeds(seed, len(states)), strict=True)
+    return np.array(
+        [mean_payoff(mind, effort, tree, s, own, futures, scratch) - s.tally for s, own in pairs]
+    )
 
 
 def learn(game: Game, beta: float, seed: Seed = 0) -> Iterator[np.ndarray]:
@@ -41,7 +63,7 @@ def learn(game: Game, beta: float, seed: Seed = 0) -> Iterator[np.ndarray]:
     yield weights.copy()
     for done in range(ROUNDS):
         states = play(*learner(game, beta, weights), *design(EPISODES, rng))
-        features, rewards, final = experience(game, states, beta)
+        features, (rewards, final) = features_of(game, states, beta), rewards_of(game, states, beta)
         rates = np.full(len(states), 0.03 / (1 + done**2 / ROUNDS))
         offsets = np.zeros(len(states), np.int64)
         for _ in range(PASSES):

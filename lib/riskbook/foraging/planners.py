@@ -4,22 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from riskbook.errors import InputError
 from riskbook.foraging.agent import Mind, play_episodes
 from riskbook.foraging.chance import Seed, seeds
 from riskbook.foraging.game import ACTIONS, State
-from riskbook.foraging.rules import Game, check_choice, check_number
+from riskbook.foraging.rules import PLANNERS, Game, check_choice, check_number
 from riskbook.foraging.search import Effort, new_tree
 
-# Each planner, and which of beta, K and tau it uses.
-PLANNERS = {
-    "greedy": ("tau",),
-    "mcts-greedy": ("beta", "simulations", "tau"),
-    "mcts-vfa": ("beta", "simulations"),
-    "macro-greedy": ("beta", "simulations", "tau"),
-    "macro-vfa": ("beta", "simulations"),
-    "one-macro-vfa": ("beta", "simulations"),
-}
-EXPLORATION = 1.0
 MAX_SIMULATIONS = 1_000_000
 
 
@@ -30,7 +21,8 @@ class Planner:
     `beta` is the cost of a capture beyond the tokens lost; `simulations` is K, for each decision;
     `tau` is the step from which the greedy heuristic heads home, in rollouts too. A searching
     planner also gives up `variance` for each unit of variance in an action's return, and is drawn
-    towards home with strength `pavlovian`. A planner ignores the parameters that it has no use for.
+    towards home with strength `pavlovian`. `exploration` is UCT's constant, as a share of the range
+    of returns. A planner ignores the parameters that it has no use for.
     """
 
     name: str
@@ -39,11 +31,12 @@ class Planner:
     tau: float = 45.0
     variance: float = 0.0
     pavlovian: float = 0.0
+    exploration: float = 1.0
 
     def __post_init__(self) -> None:
         check_choice("planner", self.name, [*PLANNERS, "random"])
         check_number("simulations", self.simulations, 1, MAX_SIMULATIONS, whole=True)
-        for name in ("beta", "tau", "variance", "pavlovian"):
+        for name in ("beta", "tau", "variance", "pavlovian", "exploration"):
             check_number(name, getattr(self, name), 0, 1000)
 
     @property
@@ -67,7 +60,7 @@ class Planner:
             simulations=int(self.simulations) if self.searches else 0,
             actions=game.tokens + 1 if self.macro else len(ACTIONS),
             depth=1 if self.name == "one-macro-vfa" else game.steps,
-            exploration=EXPLORATION,
+            exploration=float(self.exploration),
             variance=float(self.variance),
         )
 
@@ -81,6 +74,10 @@ def play(mind: Mind, effort: Effort, starts: np.ndarray, episode_seeds: np.ndarr
 def design(episodes: int | tuple[int, int], seed: Seed) -> tuple[np.ndarray, np.ndarray]:
     """Each episode's start and seeds. A count alternates the starts; a pair counts each start."""
     counts = np.atleast_1d(episodes).tolist()
+    if len(counts) not in (1, 2):
+        raise InputError(
+            "`episodes` is one count, or two: beside the robber and in the safe place."
+        )
     for count in counts:
         check_number("episodes", count, 0, whole=True)
     check_number("episodes", sum(counts), 1, whole=True)

@@ -13,13 +13,21 @@ SIMULATOR_VERSION = 1
 THREATS = ("low", "medium", "high")
 STARTS = ("robber", "safe")
 MAX_TOKENS = 10
+# Each planner, and which of beta, K and tau it uses.
+PLANNERS = {
+    "greedy": ("tau",),
+    "mcts-greedy": ("beta", "simulations", "tau"),
+    "mcts-vfa": ("beta", "simulations"),
+    "macro-greedy": ("beta", "simulations", "tau"),
+    "macro-vfa": ("beta", "simulations"),
+    "one-macro-vfa": ("beta", "simulations"),
+}
 
 
 def check_number(name: str, value: Any, low: float, high: float = inf, whole: bool = False) -> None:
     """Refuse anything but a finite number in a range."""
-    if not (
-        isinstance(value, Integral if whole else Real) and isfinite(value) and low <= value <= high
-    ):
+    is_number = isinstance(value, Integral if whole else Real)
+    if not (is_number and isfinite(value) and low <= value <= high):
         span = f"of at least {low:,}" if high == inf else f"from {low:,} to {high:,}"
         raise InputError(f"`{name}` must be a {'whole ' * whole}number {span}, not {value!r}.")
 
