@@ -135,7 +135,7 @@ def test_the_report_stands_alone_offline(results, browser, tmp_path):
     assert [url for url in requests if not url.startswith("data:")] == [alone.as_uri()]
     assert set(IDS) | {"<b>a"} <= set(page.locator("td").all_text_contents())
     widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
-    assert len(widths) == 7 and min(widths) > 100
+    assert len(widths) == 9 and min(widths) > 100
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
     text = " ".join(page.inner_text("main").split())
     for said in ("Not converged", "72 balloons of 6 participants", "seed 3", "Normal(0.5, 0.75)"):

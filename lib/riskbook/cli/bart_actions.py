@@ -51,8 +51,8 @@ def fit(given: Namespace) -> int:
         for name in names:
             _say(f"Fitting {name} ...")
             with warnings.catch_warnings(action="ignore", category=bart.ConvergenceWarning):
-                fits[name] = bart.fit(data, name, progress=sys.stderr.isatty(), **settings[name])
-            bart_report.annotate(fits[name], data.attrs["notes"], given.capacity)
+                result = bart.fit(data, name, progress=sys.stderr.isatty(), **settings[name])
+            fits[name] = bart_report.annotated(result, data.attrs["notes"], given.capacity)
         _say("Checking predictions and writing the report ...")
         bart_report.write_into(scratch, fits)
     return _finish(fits, given.out / "report.html")

@@ -29,10 +29,8 @@ class Findings:
     checks: pd.DataFrame
 
     @classmethod
-    def of(
-        cls, name: str, fit: xr.DataTree, capacity: int | None, own: bart.Model | None
-    ) -> "Findings":
-        model, capacity = fitted_model(fit, own), capacity or fit.attrs.get("capacity")
+    def of(cls, name: str, fit: xr.DataTree, own: bart.Model | None) -> "Findings":
+        model, capacity = fitted_model(fit, own), fit.attrs.get("capacity")
         tables = bart.participant_estimates, bart.group_estimates, bart.differences, bart.effects
         checks = bart.predictive_checks(fit, capacity=capacity, model=model)
         participants, group, differences, effects = (table(fit) for table in tables)
@@ -76,7 +74,7 @@ def _behaviour(fit: xr.DataTree) -> dict[str, Any]:
         .encode(
             alt.X("score").bin(maxbins=25).title("Adjusted score: mean pumps on cashed balloons"),
             alt.Y("count()").title("People").axis(tickMinStep=1, tickCount=3),
-            colour("group", scores["group"]).legend(None),
+            colour("group", sorted(scores["group"])).legend(None),
         )
         .facet(row=alt.Row("group").title(None).header(labelOrient="top", labelAnchor="start"))
     )
@@ -113,7 +111,10 @@ def _model(found: Findings) -> dict[str, Any]:
         cells = rows.assign(cell=_interval(rows)).groupby([*keys, column], sort=False)["cell"]
         return cells.first().unstack(column, sort=False).rename(columns=names).reset_index()
 
-    group = found.group.assign(parameter=found.group["parameter"].map(titles))
+    def by_parameter(rows: pd.DataFrame) -> pd.DataFrame:
+        return rows.iloc[pd.factorize(rows["parameter"])[0].argsort(kind="stable")]
+
+    group = by_parameter(found.group.assign(parameter=found.group["parameter"].map(titles)))
     group = across(group, "statistic", {"location": "typical participant"})
     checks = found.checks
     return {
@@ -126,7 +127,8 @@ def _model(found: Findings) -> dict[str, Any]:
         "covariates": json.loads(attrs["covariates"]),
         "group": _worded(group if attrs.get("by") else group.drop(columns="group")),
         "group_chart": charts.group_posteriors(found.group),
-        "differences": shown(found.differences),
+        "differences": shown(by_parameter(found.differences)),
+        "difference_chart": charts.group_differences(found.differences),
         "clear_differences": found.differences.query("hdi_low > 0 or hdi_high < 0"),
         "effects": shown(found.effects),
         "titles": titles,

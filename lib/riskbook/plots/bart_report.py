@@ -23,23 +23,27 @@ def write_results(
     fits: Fits,
     out: str | PathLike[str],
     *,
+    notes: list[str] | None = None,
     capacity: int | None = None,
     models: Mapping[str, bart.Model] | None = None,
     overwrite: bool = False,
 ) -> Path:
     """Write what `riskbook bart fit` writes, for named fits of the same balloons.
 
-    `out` is a folder, or NAME.html for the report alone; the report's path is returned. A fit
-    stores no code, so a model of your own must be given in `models`, under its fit's name.
+    `out` is a folder, or NAME.html for the report alone; the report's path is returned. `notes`
+    say what was read, as in `data.attrs["notes"]`. A fit stores no code, so a model of your own
+    must be given in `models`, under its fit's name.
     """
-    out = Path(out)
+    if isinstance(fits, xr.DataTree):
+        raise InputError('Give each fit a name, as in {"eu": fit}.')
+    out, fits = Path(out), {name: annotated(fit, notes, capacity) for name, fit in fits.items()}
     if out.suffix.lower() in (".html", ".htm"):
         with output_file(out, overwrite) as scratch:
-            page = report_page(*_analyse(fits, capacity, models))
+            page = report_page(*_analyse(fits, models))
             scratch.write_text(page, encoding="utf-8")
         return out
     with output_folder(out, file_names(fits), overwrite) as scratch:
-        write_into(scratch, fits, capacity, models)
+        write_into(scratch, fits, models)
     return out / "report.html"
 
 
@@ -51,21 +55,19 @@ def file_names(models: Iterable[str]) -> list[str]:
     return ["report.html", "comparison.csv", *(f"{m}/{name}" for m in models for name in own)]
 
 
-def annotate(fit: xr.DataTree, notes: list[str], capacity: int | None) -> None:
-    """Keep with a fit what a later report needs to say the same things."""
-    fit.attrs["notes"] = json.dumps(notes)
+def annotated(fit: xr.DataTree, notes: list[str] | None, capacity: int | None) -> xr.DataTree:
+    """The fit, with what a later report needs to say the same things."""
+    fit = fit.copy()
+    if notes:
+        fit.attrs["notes"] = json.dumps(notes)
     if capacity:
         fit.attrs["capacity"] = capacity
+    return fit
 
 
-def write_into(
-    folder: Path,
-    fits: Fits,
-    capacity: int | None = None,
-    models: Mapping[str, bart.Model] | None = None,
-) -> None:
+def write_into(folder: Path, fits: Fits, models: Mapping[str, bart.Model] | None = None) -> None:
     """Fill a scratch folder that `output_folder` gave."""
-    findings, comparison = _analyse(fits, capacity, models)
+    findings, comparison = _analyse(fits, models)
     if len(fits) > 1:
         write_csv(comparison.reset_index(), folder / "comparison.csv")
     for found in findings:
@@ -77,9 +79,7 @@ def write_into(
 
 
 def _analyse(
-    fits: Fits, capacity: int | None, models: Mapping[str, bart.Model] | None
+    fits: Fits, models: Mapping[str, bart.Model] | None
 ) -> tuple[list[Findings], pd.DataFrame]:
-    if isinstance(fits, xr.DataTree):
-        raise InputError('Give each fit a name, as in {"eu": fit}.')
     comparison, own = bart.compare(fits), models or {}
-    return [Findings.of(n, fit, capacity, own.get(n)) for n, fit in fits.items()], comparison
+    return [Findings.of(n, fit, own.get(n)) for n, fit in fits.items()], comparison

@@ -45,7 +45,7 @@ def number(value: Any) -> str:
 
 
 def table(data: pd.DataFrame) -> Markup:
-    """A DataFrame without its index, in a box that scrolls if it is long or wide."""
+    """A DataFrame without its index, in a box that scrolls if it does not fit."""
     cells = [Markup("<td class=n>{}" if kind.kind in "iuf" else "<td>{}") for kind in data.dtypes]
     head = Markup().join(
         Markup(cell.replace("td", "th")).format(name)
