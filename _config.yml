@@ -35,6 +35,7 @@ sphinx:
     bibtex_reference_style: author_year
     bibtex_default_style: plain
     html_static_path: [book/_static]
+    html_context: {default_mode: auto}
     html_css_files: [book.css]
     html_js_files: [interactive.js]
     mathjax_path: mathjax/tex-svg-full.js
