@@ -7,6 +7,7 @@ from .comparison import loo_scores as loo_scores
 from .comparison import rank as rank
 from .diagnostics import ConvergenceWarning as ConvergenceWarning
 from .diagnostics import convergence as convergence
+from .estimates import describe as describe
 from .estimates import differences as differences
 from .estimates import effects as effects
 from .estimates import group_estimates as group_estimates
@@ -19,6 +20,8 @@ from .models import Choice as Choice
 from .models import Model as Model
 from .parameters import Parameter as Parameter
 from .parameters import Prior as Prior
+from .parameters import to_latent as to_latent
+from .parameters import to_natural as to_natural
 from .predictive import predictive_checks as predictive_checks
 from .pymc_model import build_model as build_model
 from .reading import read as read
@@ -27,3 +30,7 @@ from .results import fitted_priors as fitted_priors
 from .simulation import simulate as simulate
 from .storage import load as load
 from .storage import save as save
+from .studies import power as power
+from .studies import recovery as recovery
+from .studies import recovery_summary as recovery_summary
+from .studies import split_halves as split_halves

@@ -30,7 +30,7 @@ def loo_scores(fit: xr.DataTree) -> pd.DataFrame:
     A left-out balloon still feeds the beliefs on later ones; `forecast_scores` has no such leak.
     """
     parts = []
-    for batch in _in_batches(fit["log_likelihood"]["pumps"]):
+    for batch in _in_batches(fit["log_likelihood"].dataset["pumps"]):
         # A balloon whose likelihood is the same in every draw has no tail to fit, and needs none.
         varies = np.ptp(batch, axis=(0, 1)) > 0
         elpd, k = batch[0, 0].astype(float), np.zeros(len(varies))

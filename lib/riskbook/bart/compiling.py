@@ -7,16 +7,24 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+import numba.extending
 from llvmlite import ir
 from numba import njit, types
 from numba.core.errors import NumbaError
-from numba.extending import intrinsic, register_jitable
+from numba.cpython.unsafe import tuple as tuples
+from numba.extending import register_jitable
+from numba.np.unsafe import ndarray as arrays
 
 from ..errors import InputError
 
 # Never the flags that assume there is no NaN: a user's rule may return one, and it must show.
 EXACT: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy"}
 ANY_ORDER: dict[str, Any] = {"fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy"}
+
+# numba annotates these with the arguments of their definitions, not those of their calls.
+intrinsic: Any = numba.extending.intrinsic
+to_fixed_tuple: Any = arrays.to_fixed_tuple
+tuple_setitem: Any = tuples.tuple_setitem
 
 
 @cache

@@ -10,7 +10,7 @@ from ..errors import InputError
 from .hierarchy import Group
 from .models import Model, as_model
 from .parameters import Prior
-from .sessions import Sessions, arrange
+from .sessions import HISTORY, Sessions, arrange
 from .validation import require_column
 
 EVERYONE = "all"
@@ -88,11 +88,32 @@ def lay_out(
     varying = [varying] if isinstance(varying, str) else varying or model.names
     traits, coding = _traits(model, condition_of.categories, varying)
     slopes, predictors, used = _slopes(model, data, group_of, covariates or {})
-    wanted = {"participant", "balloon", "pumps", "burst", "colour", "risk", by, within, *used}
+    wanted = {
+        "participant",
+        "balloon",
+        "pumps",
+        "burst",
+        "colour",
+        "risk",
+        by,
+        within,
+        *HISTORY,
+        *used,
+    }
     columns = [name for name in data if name in wanted]
     return Design(
-        model, sessions, by, within, group_of, condition_of, traits, coding, slopes, predictors, columns
-    )  # fmt: skip
+        model,
+        sessions,
+        by,
+        within,
+        group_of,
+        condition_of,
+        traits,
+        coding,
+        slopes,
+        predictors,
+        columns,
+    )
 
 
 def _levels(labels: pd.Series) -> pd.Categorical:

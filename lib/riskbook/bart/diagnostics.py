@@ -66,11 +66,12 @@ def convergence(fit: xr.DataTree) -> Convergence:
             labels = (variable[d].values[i] for d, i in zip(variable.dims[1:], place, strict=True))
             failures.append(f"{name}[{', '.join(map(str, labels))}]")
     worst = np.array(group)
-    figures = (*map(float, (worst[:, 0].max(), *worst[:, 1:].min(axis=0), np.max(participant))),)
+    r_hat, (bulk, tail), own = worst[:, 0].max(), worst[:, 1:].min(axis=0), np.max(participant)
+    figures = float(r_hat), float(bulk), float(tail), float(own)
     summary = (
-        f"Group level: R-hat up to {figures[0]:.3f} (limit {MAX_R_HAT}), bulk ESS from "
-        f"{figures[1]:.0f} and tail ESS from {figures[2]:.0f} (at least {MIN_ESS} needed). "
-        f"Participants: R-hat up to {figures[3]:.3f} (limit {MAX_PARTICIPANT_R_HAT})."
+        f"Group level: R-hat up to {r_hat:.3f} (limit {MAX_R_HAT}), bulk ESS from "
+        f"{bulk:.0f} and tail ESS from {tail:.0f} (at least {MIN_ESS} needed). "
+        f"Participants: R-hat up to {own:.3f} (limit {MAX_PARTICIPANT_R_HAT})."
     )
     if fit["posterior"].sizes["chain"] < CHAINS:
         return Convergence(False, f"Not converged: the check needs {CHAINS} chains.", *figures)

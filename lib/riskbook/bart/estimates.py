@@ -29,12 +29,12 @@ def describe(draws: xr.DataArray) -> pd.DataFrame:
 def _with_diagnostics(fit: xr.DataTree, name: str) -> pd.DataFrame:
     figures = fit["diagnostics"][name]
     columns = {kind: figures.sel(diagnostic=kind).to_numpy().ravel() for kind in _DIAGNOSTICS}
-    return describe(fit["posterior"][name]).assign(**columns)
+    return describe(fit["posterior"].dataset[name]).assign(**columns)
 
 
 def participant_estimates(fit: xr.DataTree) -> pd.DataFrame:
     """One row for each participant and parameter (and condition, if the fit has them)."""
-    posterior = fit["posterior"]
+    posterior = fit["posterior"].dataset
     tables = [describe(posterior[p]).assign(parameter=p) for p in posterior["parameter"].values]
     keys = [key for key in ("participant", "condition") if key in tables[0]]
     table = pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)
@@ -50,7 +50,7 @@ def group_estimates(fit: xr.DataTree) -> pd.DataFrame:
 
 def differences(fit: xr.DataTree) -> pd.DataFrame:
     """The first group's location minus the second's, for every pair of groups."""
-    location = fit["posterior"]["location"]
+    location = fit["posterior"].dataset["location"]
     columns = ["first", "second", "parameter", *_ESTIMATE, "p_greater"]
     tables = [
         describe(location.sel(group=a) - location.sel(group=b)).assign(first=a, second=b)[columns]

@@ -8,10 +8,11 @@ import math
 from typing import Any
 
 import numpy as np
-from numba.extending import intrinsic, overload
+from numba.extending import overload
 
-from .compiling import EXACT, formula, inner_loop
+from .compiling import EXACT, formula, inner_loop, intrinsic
 
+_INLINED: Any = {**EXACT, "forceinline": True}
 _LN2 = math.log(2)
 _EXP_SERIES = tuple(1 / math.factorial(k) for k in range(11, -1, -1))
 _ATANH_SERIES = tuple(2 / k for k in range(19, 0, -2))
@@ -46,12 +47,12 @@ def _exp_series(x: float) -> float:
     return _polynomial(_EXP_SERIES, (twos - whole) * _LN2) * scale
 
 
-@overload(exp, jit_options={**EXACT, "forceinline": True}, strict=False)
+@overload(exp, jit_options=_INLINED, strict=False)
 def _compiled_exp(x: Any) -> Any:
     return lambda x: _exp_series(x if x < 700.0 else 700.0)
 
 
-@overload(log, jit_options={**EXACT, "forceinline": True}, strict=False)
+@overload(log, jit_options=_INLINED, strict=False)
 def _compiled_log(x: Any) -> Any:
     def series(x: float) -> Any:
         bits = np.float64(x).view(np.int64)

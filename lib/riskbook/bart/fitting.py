@@ -19,7 +19,7 @@ from .parameters import Prior
 from .results import natural_posterior, package
 from .warmup import STAGES, WarmUp
 
-_SWEEPS = 2, 24  # the fewest and most sweeps between draws in the first round
+_SWEEPS = 3, 20  # the fewest and most sweeps between draws in the first round
 
 
 def fit(

@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import cfunc, typeof, types
-from numba.np.unsafe.ndarray import to_fixed_tuple
 
-from .compiling import call_address, compiled, for_rules, formula, inner_loop
+from .compiling import call_address, compiled, for_rules, formula, inner_loop, to_fixed_tuple
 from .fastmath import add_scaled, sum_log_logistic
 from .models import Formulas, Model
 from .rules import possible
@@ -49,7 +48,7 @@ def _padded(n: int, to: int = LANES) -> int:
 def _fill(
     rules: Any, learning: Any, choosing: Any, session: int, data: Balloons, work: np.ndarray
 ) -> int:
-    """Write a session's outlooks, stakes and signed log-odds to `work`; return the last's length."""
+    """Write a session's outlooks, stakes and signed log-odds to `work`. Returns their length."""
     belief, per_balloon, per_pump, log_odds = rules
     first, count = data.first[session], data.first[session + 1] - data.first[session]
     pumps, bursts, risk = data.seen[0][first:], data.seen[1][first:], data.seen[2][first:]

@@ -58,7 +58,7 @@ def _fit_batch(scores: np.ndarray, components: int, rng: np.random.Generator) ->
 
 
 def with_heavy_tails(close: Mixture, whole: Mixture) -> Mixture:
-    """Add a broad bell and a flat one. The flat one proposes from the prior, so reaches anywhere."""
+    """Add a broad bell and a flat one. The flat one proposes from the group: anywhere."""
     flat = np.broadcast_to(np.eye(whole.mean.shape[-1]), whole.covariance.shape)
     parts = (
         (0.88 * close.weight, close.mean, 1.1 * close.covariance),
@@ -69,7 +69,7 @@ def with_heavy_tails(close: Mixture, whole: Mixture) -> Mixture:
 
 
 def as_bells(mixture: Mixture, means: np.ndarray, spreads: np.ndarray) -> Bells:
-    """Divide out the group's distribution, under which the scores were drawn: the likelihood is left."""
+    """Divide out the group's distribution, under which the scores were drawn."""
     variances, directions = np.linalg.eigh(mixture.covariance)
     variances = np.minimum(variances, 1)  # wider than the group would be a bowl, not a bell
     precision = directions / variances[..., None, :] @ directions.mT
@@ -83,3 +83,8 @@ def as_bells(mixture: Mixture, means: np.ndarray, spreads: np.ndarray) -> Bells:
     offset = np.matvec(curvature, origin)
     arrays = curvature, slope + offset, height - np.vecdot(slope + 0.5 * offset, origin)
     return Bells(*(array.T.reshape(*array.shape[2:], -1).copy() for array in arrays))
+
+
+def joined(sets: list[Bells]) -> Bells:
+    """One mixture of all the bells."""
+    return Bells(*(np.concatenate(arrays, axis=-1) for arrays in zip(*sets, strict=True)))

@@ -13,6 +13,32 @@ type Formula = Callable[..., float]
 # The four functions, the number of belief parameters, and the number of all parameters.
 type Formulas = tuple[tuple[Formula, ...], int, int]
 
+_RESERVED = frozenset(
+    [
+        "participant",
+        "balloon",
+        "pumps",
+        "burst",
+        "risk",
+        "colour",
+        "chain",
+        "draw",
+        "group",
+        "condition",
+        "parameter",
+        "trait",
+        "term",
+        "slope",
+        "score",
+        "location",
+        "spread",
+        "effect",
+        "seed",
+        "capacity",
+        "model",
+    ]
+)
+
 
 def _check_arguments(function: Formula, leading: str, parameters: tuple[Parameter, ...]) -> None:
     # Arguments are passed by position, so another order would silently swap two parameters.
@@ -70,6 +96,8 @@ class Model:
     def __post_init__(self) -> None:
         if not self.names or len(set(self.names)) < len(self.names):
             raise InputError(f"A model needs parameters with distinct names, not {self.names}.")
+        if taken := _RESERVED.intersection(self.names):
+            raise InputError(f"`{min(taken)}` already names part of a fit. Rename the parameter.")
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:

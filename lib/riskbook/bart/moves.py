@@ -125,7 +125,7 @@ def _joint_weight(
     own_shares: np.ndarray,
     place: np.ndarray,
 ) -> float:
-    """Log posterior of the group's values, the bell labels and the white coordinates, over the t."""
+    """Log of the posterior of the group's values, labels and white coordinates, over the t."""
     total = log_prior(group, state.hyper)
     for i, penalty in enumerate(half_squares(scores)):
         total += state.log_likelihood[i] - penalty + given.log_volume[i] + np.log(own_shares[i])

@@ -55,6 +55,11 @@ class Parameter:
             object.__setattr__(self, field, getattr(self, field) or self.name)
 
     @property
+    def population(self) -> tuple[float, float]:
+        """The latent mean and SD to simulate from: `typical`, or else a guess from the prior."""
+        return self.typical or (self.prior.mean, self.prior.spread / 2)
+
+    @property
     def scale(self) -> str:
         """The latent scale, in words."""
         if self.high < math.inf:
@@ -86,3 +91,17 @@ def to_natural(
         low = values[-1] if p.above_previous else p.low
         values.append(constrain(latent[..., i], low, p.high, p.low > -math.inf, exp, erfc))
     return {p.name: value for p, value in zip(parameters, values, strict=True)}
+
+
+def to_latent(parameters: Sequence[Parameter], natural: Any) -> np.ndarray:
+    """The inverse of `to_natural`, from anything that gives values by parameter name."""
+    columns = []
+    for i, p in enumerate(parameters):
+        value = np.asarray(natural[p.name])
+        low = np.asarray(natural[parameters[i - 1].name]) if p.above_previous else p.low
+        if p.high < math.inf:
+            value = special.ndtri((value - low) / (p.high - low))
+        elif p.low > -math.inf:
+            value = np.log(value - low)
+        columns.append(value)
+    return np.stack(columns, axis=-1)

@@ -101,7 +101,7 @@ def predictive_checks(
     labels = played[fit.attrs["by"]] if fit.attrs["by"] else pd.Series(EVERYONE, played.index)
     person, by_track = pd.factorize(played["participant"])[0], np.argsort(track, kind="stable")
     in_group = labels.to_numpy(str)[by_track]
-    groups = {name: by_track[in_group == name] for name in fit["posterior"]["group"].values}
+    groups = {name: by_track[in_group == name] for name in fit["posterior"].dataset["group"].values}
 
     def measure(pumps: np.ndarray, burst: np.ndarray) -> dict[tuple[str, ...], float]:
         return {

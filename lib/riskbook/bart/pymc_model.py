@@ -76,7 +76,7 @@ def model_of(design: Design) -> pm.Model:
             own_dims, session = (*own_dims, "condition"), (*session, design.condition_of.codes)
         natural = to_natural(design.model.parameters, latent, pt.exp, pt.erfc)
         values = [pm.Deterministic(name, value, dims=own_dims) for name, value in natural.items()]
-        likelihood = SessionLikelihood(design.model.formulas, design.sessions.balloons)
+        likelihood: Any = SessionLikelihood(design.model.formulas, design.sessions.balloons)
         pm.Potential("decisions", likelihood(pt.stack(values, axis=-1)[session])[0])
     return model
 

@@ -78,7 +78,7 @@ def session_draws(
 
 def pointwise(fit: xr.DataTree, model: Model, sessions: Sessions) -> xr.DataArray:
     """Each balloon's log-likelihood, for evenly spaced draws."""
-    posterior, address = fit["posterior"], address_of(model)
+    posterior, address = fit["posterior"].dataset, address_of(model)
     kept = slice(
         None, None, -(-posterior.sizes["chain"] * posterior.sizes["draw"] // _STORED_DRAWS)
     )
@@ -137,6 +137,6 @@ def fitted_model(fit: xr.DataTree, model: Model | None = None) -> Model:
     if model is None and not fit.attrs["built_in"]:
         raise InputError(f"{fit.attrs['model']} is your own model: pass it again as `model=`.")
     model = model or MODELS[fit.attrs["model"]]
-    if model.names != list(fit["posterior"]["parameter"].values):
+    if model.names != list(fit["posterior"].dataset["parameter"].values):
         raise InputError(f"This is a fit of {fit.attrs['model']}, not of {model.name}.")
     return model

@@ -10,6 +10,9 @@ from .kernel import LANES, SPARE, Balloons
 from .models import Model
 from .validation import validate
 
+# A table that leaves out some balloons keeps, in these columns, what had really been seen.
+HISTORY = ["riskbook_pumps_seen", "riskbook_bursts_seen"]
+
 
 @dataclass(frozen=True)
 class Sessions:
@@ -48,7 +51,8 @@ def arrange(data: pd.DataFrame, model: Model, within: str | None = None) -> Sess
     by_track = counts.groupby([session, *colour], sort=False, dropna=False)
 
     seen = np.full((3, len(played) + LANES), 0.5)
-    seen[:2, :-LANES] = (by_track.cumsum().to_numpy() - counts.to_numpy()).T
+    history = played[HISTORY] if set(HISTORY) <= set(played) else by_track.cumsum() - counts
+    seen[:2, :-LANES] = history.to_numpy().T
     seen[2, :-LANES] = played.get("risk", np.nan)
     stopped = counts["burst"].to_numpy() == 0
     decisions = counts["pumps"].to_numpy() + stopped

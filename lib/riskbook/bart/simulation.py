@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numba import typeof, types
-from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from ..errors import InputError
 from ..tables import MAX_ROWS
-from .compiling import for_rules
+from .compiling import for_rules, to_fixed_tuple
 from .fastmath import logistic
 from .likelihood import parameter_matrix
 from .models import Formulas, Model, as_model
@@ -100,7 +99,7 @@ def simulate(
         risk = 0.1
     shape = participants, balloons
     for name, value in {"risk": risk, "burst_points": burst_points}.items():
-        if np.shape(value) not in ((), shape[1:], shape):
+        if np.asarray(value).shape not in ((), shape[1:], shape):
             raise InputError(f"`{name}` needs one value for each of the {balloons} balloons.")
     risks = np.broadcast_to(np.asarray(risk, float), shape)
     if risk is not None and not ((risks > 0) & (risks < 1)).all():
@@ -132,6 +131,5 @@ def simulate(
 def _fill_in(
     model: Model, given: dict[str, Any], participants: int, rng: np.random.Generator
 ) -> dict[str, Any]:
-    typical = [p.typical or (p.prior.mean, p.prior.spread / 2) for p in model.parameters]
-    mean, sd = np.transpose(typical)
+    mean, sd = np.transpose([p.population for p in model.parameters])
     return to_natural(model.parameters, rng.normal(mean, sd, (participants, len(mean)))) | given

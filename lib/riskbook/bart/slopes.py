@@ -6,10 +6,8 @@ A belief's are with respect to its parameters; a choice formula's, to all its ar
 from collections.abc import Callable
 from typing import Any
 
-from numba.cpython.unsafe.tuple import tuple_setitem
-
 from . import rules
-from .compiling import formula
+from .compiling import formula, tuple_setitem
 from .fastmath import exp, log, log1p
 
 type Slopes = tuple[float, ...]

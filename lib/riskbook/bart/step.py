@@ -1,7 +1,7 @@
 """The sampler as a PyMC step method."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pymc as pm
@@ -23,7 +23,7 @@ class MixtureStep(BlockedStep):
     """Updates every variable of `model_of(design)` by a fixed number of sweeps for each group."""
 
     name = "mixture"
-    stats_dtypes_shapes: ClassVar = {"log_likelihood_sum": (np.float64, [])}  # type: ignore[misc]
+    stats_dtypes_shapes: Any = {"log_likelihood_sum": (np.float64, [])}  # noqa: RUF012
 
     def __init__(
         self, *, design: Design, tunings: Sequence[Tuning], sweeps: Sequence[int], model: pm.Model
@@ -88,7 +88,7 @@ def draw(
         on_draw()
 
     # PyMC only records the draws here, and compiling code for that would take longer than the fit.
-    with pytensor.config.change_flags(mode=Mode("py", None)):
+    with pytensor.config.change_flags(mode=Mode("py", "None")):
         try:
             result = pm.sample(
                 draws,

@@ -9,15 +9,17 @@ from arviz_stats.base import array_stats
 from numpy.random import Generator
 
 from ..errors import InputError
-from .gaussians import Bells
+from .gaussians import Bells, membership
 from .hierarchy import Group, State, evaluate, population
-from .mixtures import as_bells, fit_mixture, with_heavy_tails
+from .mixtures import as_bells, fit_mixture, joined, with_heavy_tails
 from .moves import Tuning, sweep
 
 STAGES = (60, 100, 160, 300)  # sweeps of each chain
 _PARTICIPANTS_ONLY, _WITHOUT_JOINT_MOVES, ALL_MOVES = 1, 2, 3
 _BELLS = 4
-_WIDER = 1.3  # bells are fitted under a more varied group than the real one, to learn the tails
+# Bells are fitted under groups more varied than the real one: a little more, to learn the tails,
+# and much more, to find a participant's second mode before a chain falls into it.
+_WIDER, _MUCH_WIDER, _FAR_WEIGHT = 1.2, 2.5, 0.3
 _SWEEPS_AT_ONCE = 50  # compiled code cannot be interrupted
 
 
@@ -31,7 +33,7 @@ class WarmUp:
     cores: int
 
     def __post_init__(self) -> None:
-        """Fit each participant alone, under a very wide group, from a random start for each chain."""
+        """Fit each participant alone, under a very wide group, from random starts."""
         count = len(self.group.trait)
         size, people = len(self.group.prior_sd) - count, self.group.design.shape[1]
         hyper = np.r_[self.group.prior_mean[:count], 1.5 * self.group.prior_sd[count:]]
@@ -43,8 +45,9 @@ class WarmUp:
         self.tuning = Tuning(flat, flat, hyper, identity, identity, np.ones(len(hyper)))
         self.autocorrelation_time = np.inf
         self._kinds = _WITHOUT_JOINT_MOVES
+        self._far: list[Bells] = []
         for _ in range(2):
-            self._learn_bells(self.states, 100, 1)
+            self._learn_close_bells(self.states, 100, 1)
         if not all(np.isfinite(state.log_likelihood).all() for state in self.states):
             raise InputError(
                 "The model gives NaN or no chance at all to some participant's choices, at every "
@@ -76,27 +79,48 @@ class WarmUp:
             inverse_axes=np.linalg.inv(axes).copy(),
             attention=(slowness / slowness.max()) ** 0.75,
         )
-        held = np.r_[centre[:count], _WIDER * spreads]
-        copies = [self._state(held, state.traits) for state in self.states]
-        self._learn_bells(copies, max(sweeps, 8 * sweeps // len(copies)), _BELLS)
+
+        def held_at(width: float) -> list[State]:
+            hyper = np.r_[centre[:count], width * spreads]
+            return [self._state(hyper, state.traits) for state in self.states]
+
+        each = max(sweeps, 6 * sweeps // len(self.states))
+        self._learn_far_bells(held_at(_MUCH_WIDER), each * 2 // 3)
+        self._learn_close_bells(held_at(_WIDER), each, _BELLS)
 
     def _state(self, hyper: np.ndarray, traits: np.ndarray) -> State:
         return State(hyper.copy(), traits.copy(), evaluate(self.address, self.group, traits))
 
-    def _learn_bells(self, states: list[State], sweeps: int, bells: int) -> None:
-        means, spreads = population(self.group, states[0].hyper)
-        thin = 1 + sweeps // 700  # bounds the memory, however long the run
+    def _learn_far_bells(self, states: list[State], sweeps: int) -> None:
+        scores, means, spreads = self._explore(states, sweeps)
+        far = as_bells(fit_mixture(scores, _BELLS + 2, self.rngs[0]), means, spreads)
+        self._far = [self._level(far, states, _FAR_WEIGHT)]
 
-        def scores_of(path: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-            return (path[1][::thin] - means) / spreads[:, None]
-
-        draws = self._run(states, sweeps, _PARTICIPANTS_ONLY, scores_of)
-        scores = np.concatenate(draws[:, draws.shape[1] // 5 :]).transpose(2, 0, 1)
+    def _learn_close_bells(self, states: list[State], sweeps: int, bells: int) -> None:
+        scores, means, spreads = self._explore(states, sweeps)
         close, whole = (fit_mixture(scores, count, self.rngs[0]) for count in (bells, 1))
+        wide = self._level(as_bells(with_heavy_tails(close, whole), means, spreads), states, 1)
         self.tuning = self.tuning._replace(
-            wide=as_bells(with_heavy_tails(close, whole), means, spreads),
-            close=as_bells(close, means, spreads),
+            wide=joined([wide, *self._far]), close=as_bells(close, means, spreads)
         )
+
+    def _level(self, bells: Bells, states: list[State], weight: float) -> Bells:
+        """Raise bells to the height of the likelihood, so that those of two fits can be mixed."""
+        paths = self._run(states, 20 // len(states) + 1, _PARTICIPANTS_ONLY, lambda path: path[1])
+        gaps = [
+            evaluate(self.address, self.group, x) - membership(bells, x)[1]
+            for x in np.concatenate(paths)
+        ]
+        lift = np.nan_to_num(np.median(gaps, axis=0), neginf=0) + np.log(weight)
+        return bells._replace(height=(bells.height.reshape(-1, len(lift)) + lift).ravel())
+
+    def _explore(self, states: list[State], sweeps: int) -> tuple[np.ndarray, ...]:
+        """Scores as [participant, draw, trait] with the group held still, and its distribution."""
+        means, spreads = population(self.group, states[0].hyper)
+        thin = 1 + sweeps * len(states) // 2000  # bounds the memory, however long the run
+        draws = self._run(states, sweeps, _PARTICIPANTS_ONLY, lambda path: path[1][::thin].copy())
+        scores = (np.concatenate(draws[:, draws.shape[1] // 5 :]) - means) / spreads[:, None]
+        return scores.transpose(2, 0, 1), means, spreads
 
     def _run(
         self, states: list[State], sweeps: int, kinds: int, keep: Callable[..., np.ndarray]

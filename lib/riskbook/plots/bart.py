@@ -1,5 +1,7 @@
 """Charts of BART fits."""
 
+from typing import Any
+
 import altair as alt
 import pandas as pd
 
@@ -8,9 +10,7 @@ from .theme import GREY, INK, colour
 _PANEL = 150
 
 
-def _panels(
-    chart: alt.LayerChart, table: pd.DataFrame, field: str, columns: int = 3
-) -> alt.FacetChart:
+def _panels(chart: Any, table: pd.DataFrame, field: str, columns: int = 3) -> alt.FacetChart:
     header = alt.Facet(f"{field}:N", title=None, sort=list(table[field].unique()))
     return chart.facet(header, columns=columns, data=table)
 
@@ -20,7 +20,7 @@ def intervals(table: pd.DataFrame, row: str, title: str, zero: bool = False) -> 
     y = alt.Y(f"{row}:N", title=None, sort=list(table[row].unique()))
     base = alt.Chart(width=_PANEL, height=alt.Step(22))
     own = base.encode(y=y, color=colour(row, table[row]).legend(None))
-    x = alt.X("hdi_low:Q", title=title).scale(zero=zero).axis(tickCount=3)
+    x = alt.X("hdi_low:Q", title=title).scale(zero=zero).axis(tickCount=3, labelSeparation=8)
     layers = [
         own.mark_rule(strokeWidth=2).encode(x, x2="hdi_high:Q"),
         own.mark_point(filled=True, size=50, opacity=1).encode(x="mean:Q"),
@@ -55,11 +55,13 @@ def participant_intervals(estimates: pd.DataFrame, most: int = 150) -> alt.Facet
     chart = base.mark_rule(color=GREY).encode(y, y2="hdi_high:Q")
     chart += base.mark_circle(color=INK, size=10, opacity=1).encode(y="mean:Q")
     columns = ["parameter", "rank", "mean", "hdi_low", "hdi_high"]
-    return _panels(chart, table[columns], "parameter").resolve_scale(y="independent")
+    return _panels(chart, table[columns], "parameter").resolve_scale(
+        x="independent", y="independent"
+    )
 
 
 def predictive(checks: pd.DataFrame, series: str = "group") -> alt.FacetChart:
-    """Observed values (crosses) against 95% of the replays (bars), from `bart.predictive_checks`."""
+    """Observed values (crosses) and 95% of replays (bars), from `bart.predictive_checks`."""
     base = alt.Chart(width=_PANEL, height=170).encode(
         x=alt.X("level:N", title=None, sort=None).axis(
             labelAngle=0, labelExpr="split(datum.label, ' a ')"

@@ -1,0 +1,126 @@
+"""Simulation studies: can a design recover parameters, and detect a difference?"""
+
+import warnings
+from collections.abc import Mapping
+from concurrent.futures import Executor
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.stats import binomtest
+
+from ..abc import run_chunks
+from ..errors import InputError
+from .diagnostics import ConvergenceWarning, convergence
+from .estimates import differences, participant_estimates
+from .fitting import fit
+from .models import Model, as_model
+from .parameters import to_latent, to_natural
+from .sessions import HISTORY, arrange
+from .simulation import simulate
+
+
+def fit_in_study(
+    data: pd.DataFrame, model: str | Model, rng: np.random.Generator, **options: Any
+) -> xr.DataTree:
+    """One of many fits: on one core and in silence, for a caller who records its convergence."""
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return fit(data, model, seed=int(rng.integers(2**31)), cores=1, progress=False, **options)
+
+
+def recovery(fit: xr.DataTree, cohort: pd.DataFrame) -> pd.DataFrame:
+    """The estimates of a fit to a simulated cohort, with each one's `truth` beside it."""
+    names = list(fit["posterior"].dataset["parameter"].values)
+    if not set(names) <= set(cohort):
+        raise InputError(f"Recovery needs the true {', '.join(names)}, as from bart.simulate.")
+    truth = cohort.groupby("participant")[names].first().stack().rename("truth")
+    return participant_estimates(fit).join(truth, on=["participant", "parameter"])
+
+
+def recovery_summary(table: pd.DataFrame) -> pd.DataFrame:
+    """For each parameter: r, bias in SDs of the true values, and the intervals' coverage."""
+
+    def scores(own: pd.DataFrame) -> pd.Series:
+        truth, estimate = own["truth"], own["mean"]
+        covered = truth.between(own["hdi_low"], own["hdi_high"]).mean()
+        bias = (estimate - truth).mean() / truth.std()
+        return pd.Series({"r": truth.corr(estimate), "bias": bias, "coverage": covered})
+
+    return table.groupby("parameter", sort=False).apply(scores)
+
+
+def split_halves(data: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Everyone's odd and even balloons. In a fit to either, beliefs still follow both."""
+    sessions = arrange(data, as_model("par4"))
+    seen = sessions.in_given_order(sessions.balloons.seen[:2])
+    table = sessions.data.assign(**dict(zip(HISTORY, seen, strict=True)))
+    odd = table.groupby("participant")["balloon"].rank() % 2 == 1
+    return table[odd], table[~odd]
+
+
+def rate(hits: pd.Series) -> pd.Series:
+    """The share of true values, with its exact 95% binomial interval."""
+    interval = binomtest(int(hits.sum()), len(hits)).proportion_ci()
+    return pd.Series({"rate": hits.mean(), "low": interval.low, "high": interval.high})
+
+
+def power(
+    model: str | Model,
+    difference: Mapping[str, float],
+    *,
+    participants: Any = (20, 40, 80),
+    balloons: Any = 30,
+    studies: int = 100,
+    target: float = 0.8,
+    typical: Mapping[str, float] | None = None,
+    seed: int = 0,
+    executor: Executor | None = None,
+    cores: int | None = None,
+    progress: bool = True,
+    **task: Any,
+) -> pd.DataFrame:
+    """How often two simulated groups' 95% interval shows a difference, with the right sign.
+
+    `difference` gives how far the second group's typical value of a parameter lies from the
+    first's, on the natural scale; `typical` replaces the first group's. Every pairing of
+    `participants` (a group) and `balloons` is tried, and `enough` marks those that reach `target`.
+    For a difference of 0, `power` is the false-positive rate. `task` is a `capacity` or `risk`.
+    """
+    model = as_model(model)
+    model.check_names({**difference, **(typical or {})})
+    mean, sd = np.transpose([p.population for p in model.parameters])
+    first = to_natural(model.parameters, mean) | dict(typical or {})
+    second = {name: value + difference.get(name, 0) for name, value in first.items()}
+    with np.errstate(all="ignore"):
+        means = [to_latent(model.parameters, group) for group in (first, second)]
+    if not difference or studies < 1 or not np.isfinite(means).all():
+        values = ", ".join(f"{name} {value:.3g}" for name, value in first.items())
+        raise InputError(
+            "Power needs at least one study, and a difference that leaves every parameter inside "
+            f"its range. The first group has {values}."
+        )
+    designs = list(product(np.atleast_1d(participants), np.atleast_1d(balloons)))
+
+    def study(index: int, rng: np.random.Generator) -> pd.DataFrame:
+        size, length = designs[index // studies]
+        latent = rng.normal(np.repeat(means, size, axis=0), sd)
+        values = to_natural(model.parameters, latent)
+        data = simulate(model, 2 * size, length, seed=rng, **task, **values)
+        # Differences are first minus second, so the shifted group takes the first label.
+        arm = np.where(data["participant"].astype(int) > size, "a", "b")
+        result = fit_in_study(data.assign(arm=arm), model, rng, by="arm")
+        found = differences(result).set_index("parameter").loc[list(difference)]
+        true = pd.Series(difference)
+        hit = ((found["hdi_low"] > 0) & (true >= 0)) | ((found["hdi_high"] < 0) & (true <= 0))
+        columns = {"participants": size, "balloons": length, "parameter": found.index}
+        return pd.DataFrame(columns | {"hit": hit, "converged": convergence(result).converged})
+
+    runs = run_chunks(
+        study, len(designs) * studies, seed=seed, executor=executor, cores=cores, progress=progress
+    )
+    grouped = runs.groupby(["parameter", "participants", "balloons"])
+    table = grouped["hit"].apply(rate).unstack().rename(columns={"rate": "power"})
+    table = table.assign(enough=table["power"] >= target, converged=grouped["converged"].mean())
+    return table.reset_index()
