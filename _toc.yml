@@ -12,6 +12,7 @@ parts:
       - file: book/four-parameter
       - file: book/par4
       - file: book/eu
+      - file: book/own-data
   - caption: "Part II: Robbers"
     numbered: 1
     chapters:
@@ -24,4 +25,7 @@ parts:
   - caption: "Manual"
     chapters:
       - file: book/manual-install
+      - file: book/manual-formats
+      - file: book/manual-commands
+      - file: book/manual-bart-api
       - file: book/timings

@@ -64,15 +64,13 @@ def execute_stale_chapters(app: Sphinx) -> None:
 
 def prepare_page(app: Sphinx, docname: str, source: list[str]) -> None:
     """Fill in generated tables, and have Sphinx read a page again when what it shows changes."""
-    shown = [Path(docname).name]
     for marker, table in listings.TABLES.items():
         if marker in source[0]:
             source[0] = source[0].replace(marker, table())
-            shown = chapters.names()
-    for name in shown:
-        for path in [chapters.EXECUTED / f"{name}.json", chapters.BOOK / f"{name}.md"]:
-            if path.exists():
-                app.env.note_dependency(str(path))
+            app.env.note_reread()
+    stamp = chapters.EXECUTED / f"{Path(docname).name}.json"
+    if stamp.exists():
+        app.env.note_dependency(str(stamp))
 
 
 def write_vega(app: Sphinx, error: Exception | None) -> None:

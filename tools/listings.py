@@ -1,6 +1,7 @@
 """Tables about the book itself. A page asks for one with its marker, a Markdown comment."""
 
 import ast
+import csv
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -100,7 +101,20 @@ def parameters() -> str:
     return _table("Symbol | In code | Meaning | Models", rows)
 
 
+def timings() -> str:
+    sections = []
+    for name in ["bart", "foraging", "abc", "commands", "chapters"]:
+        path = chapters.BOOK / "timings" / f"{name}.csv"
+        body = f"Not measured. `python -m benchmarks.timings {name}` fills this in."
+        if path.exists():
+            header, *rows = csv.reader(path.read_text("utf-8").splitlines())
+            body = _table(" | ".join(header), rows)
+        sections.append(f"## Table: {name}\n\n{body}\n")
+    return "\n".join(sections)
+
+
 TABLES = {
+    "<!-- timings -->": timings,
     "<!-- parameters -->": parameters,
     "<!-- figure index -->": figure_index,
     "<!-- run index -->": run_index,
