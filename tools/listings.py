@@ -68,7 +68,7 @@ def figure_index() -> str:
 
 def run_index() -> str:
     entries = []
-    for name in runs.names():
+    for name in sorted(path.parent.name for path in runs.ROOT.glob("data/*/provenance.json")):
         about = runs.load(name).provenance
         inputs = [f"`{file}` (SHA-256 `{digest}`)" for file, digest in about["inputs"].items()]
         versions = ", ".join(" ".join(pair) for pair in about["versions"].items())
