@@ -15,7 +15,8 @@ def picture(game: Game, s: State) -> str:
     tokens = "".join(f"M{x - 0.4:g} {y}l.4 .4 .4-.4-.4-.4z" for x, y in token_cells(game, s))
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="-.6 {0.4 - h:g} {w + 0.2} {h + 0.2}" '
-        f'width="480" style="max-width:100%" role="img" aria-label="The player is at {s.x}, {s.y}. '
+        f'width="480" height="{480 * h // w}" style="max-width:100%;height:auto" role="img" '
+        f'aria-label="The player is at {s.x}, {s.y}. '
         f'{status(game, s)}"><g transform="scale(1 -1)">'
         f'<path d="M-.5-.5h{w}v{h}h-{w}z" fill="#F7F7F7" stroke="#8C8C8C" stroke-width=".08"/>'
         '<path d="M-.5-.5h1v1h-1z" fill="#009E73"/>'

@@ -54,8 +54,8 @@ def occupancy(
     table: pd.DataFrame, by: str = "threat", rules: Rules = RULES, columns: int = 3
 ) -> alt.FacetChart:
     """The share of steps spent on each cell, in a panel for each value of `by`."""
-    moved = table[table["step"] > 0].groupby(by, sort=False)
-    data = moved[["x", "y"]].value_counts(normalize=True).rename("share").reset_index()
+    moved = table[table["step"] > 0].groupby(by, sort=False, observed=True)
+    data = moved[["x", "y"]].value_counts(normalize=True, sort=False).rename("share").reset_index()
     data = data.assign(x=data["x"] - 0.5, y=data["y"] - 0.5, x2=data["x"] + 0.5, y2=data["y"] + 0.5)
     axes, size = _cells(rules, 520 // columns)
     shade = alt.Color("share:Q", title="Share of steps").legend(
