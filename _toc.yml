@@ -16,6 +16,12 @@ parts:
   - caption: "Part II: Robbers"
     numbered: 1
     chapters:
+      - file: book/foraging-game
+      - file: book/foraging-greedy
+      - file: book/foraging-mcts
+      - file: book/foraging-macro
+      - file: book/foraging-values
+      - file: book/foraging-risk
       - file: book/abc-from-scratch
   - caption: "Reference"
     chapters:
@@ -28,4 +34,5 @@ parts:
       - file: book/manual-formats
       - file: book/manual-commands
       - file: book/manual-bart-api
+      - file: book/manual-foraging
       - file: book/timings

@@ -15,7 +15,8 @@ FAULTS = """() => {
   const faults = (label, found) => found.map((e) => `${label}: ${e.outerHTML.slice(0, 150)}`);
   const prose = document.querySelector("article").cloneNode(true);
   prose.querySelectorAll("pre, code, script, style, mjx-container").forEach((e) => e.remove());
-  const markup = prose.textContent.match(/\\$\\$|\\$\\\\|\\\\[a-z]{3,}|\\{(glue|cite|numref|eq)\\b/g);
+  const markup = prose.textContent
+    .match(/\\$\\$|\\$\\\\|\\\\[a-z]{3,}|\\{(glue|cite|numref|eq)\\b/g);
   return [
     ...faults("unrendered maths", all(".math").filter((e) => !e.querySelector("mjx-container"))),
     ...faults("bad maths", all("[data-mjx-error], mjx-container [fill=red]")),

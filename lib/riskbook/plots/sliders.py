@@ -50,10 +50,10 @@ def explorer(model: str | Model, last_pump: int = 128, **grid: Sequence[float]) 
 
     labels = {p.name: f"{p.label}, {p.symbol}" for p in model.parameters} | {"risk": "true risk, h"}
     sliders, chosen = [], "0"
-    for name, values in grid.items():
-        slider, position = _slider(name, labels[name], np.asarray(values, float))
+    for name, steps in grid.items():
+        slider, position = _slider(name, labels[name], np.asarray(steps, float))
         sliders.append(slider)
-        chosen = f"({chosen}) * {len(values)} + {position}"
+        chosen = f"({chosen}) * {len(steps)} + {position}"
     return (
         alt.Chart({"values": rows})
         .add_params(*sliders)

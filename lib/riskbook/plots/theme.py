@@ -45,6 +45,7 @@ def svg(chart: alt.TopLevelMixin) -> str:
 def _theme() -> alt.theme.ThemeConfig:
     text: Any = {"labelFontSize": 13, "titleFontSize": 14, "titleFontWeight": "normal"}
     text |= {"labelColor": INK, "titleColor": INK}
+    colours: Any = {"category": PALETTE, "heatmap": {"scheme": "blues"}}
     return {
         # An opaque ground keeps every colour's contrast on a dark page.
         "background": "white",
@@ -62,7 +63,7 @@ def _theme() -> alt.theme.ThemeConfig:
             "rule": {"color": INK},
             "line": {"strokeWidth": 2.2},
             "point": {"filled": True, "size": 45},
-            "range": {"category": PALETTE, "heatmap": {"scheme": "blues"}},
+            "range": colours,
         },
     }
 
