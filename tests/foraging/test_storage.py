@@ -89,6 +89,7 @@ def test_participants_number_their_own_episodes(raw, tmp_path):
         (1, "token1_x", 0, "more tokens"),
         (5, "threat", "{severe}", "Use one of"),
         (5, "version", 2, "Upgrade"),
+        (5, "version", "Total", "Is this row a step"),
         (5, "episode", "", "is empty"),
     ],
 )
@@ -104,6 +105,7 @@ def test_an_impossible_step_is_refused_with_its_line(raw, row, column, value, ca
     [
         (lambda raw: raw.drop(index=5), "line 7: .*step 6 where step 5 is due"),
         (lambda raw: raw[:-1], "ends before step 75"),
+        (lambda raw: raw.assign(participant=1, Participant=2), "more than one column"),
         (lambda raw: raw[:0], "no episodes"),
         (lambda raw: raw.drop(columns="tally"), "tally"),
         (lambda raw: raw.assign(start="safe"), "line 2: .*begins elsewhere"),

@@ -117,24 +117,25 @@ def towards(x: int, y: int, goal_x: int, goal_y: int) -> int:
 
 
 @inline
-def shifted(x: int, y: int, action: int) -> tuple[int, int]:
-    return x + (action == RIGHT) - (action == LEFT), y + (action == UP) - (action == DOWN)
+def _chase(game: Game, rx: int, ry: int, x: int, y: int) -> tuple[int, int]:
+    """Several steps `towards` the player at once, stopping one cell short of the safe place."""
+    across, up = abs(rx - x), abs(ry - y)
+    left = max(across + up - game.robber_speed, min(across + up, int(x + y == 0)))
+    # Closing the larger gap first leaves the two as nearly equal as they can be.
+    across = min(across, max(left // 2, left - up))
+    return x + np.sign(rx - x) * across, y + np.sign(ry - y) * (left - across)
 
 
 @inline
 def move(game: Game, s: State, action: int) -> State:
     """The part of a step without chance: the player moves and collects, the robber chases."""
-    x, y = shifted(s.x, s.y, action)
+    x, y = s.x + (action == RIGHT) - (action == LEFT), s.y + (action == UP) - (action == DOWN)
     x, y = min(max(x, 0), game.width - 1), min(max(y, 0), game.height - 1)
     tally = s.tally + (tokens.marks_at(s.token_xs, s.token_ys, game.tokens, x, y) != 0)
     rx, ry, caught = s.robber_x, s.robber_y, 0
     if s.awake:
-        gap = abs(x - rx) + abs(y - ry)
-        # The robber stops one cell short of the safe place.
-        run = min(game.robber_speed, gap - (x + y == 0))
-        for _ in range(run):
-            rx, ry = shifted(rx, ry, towards(rx, ry, x, y))
-        caught = int(run == gap)
+        rx, ry = _chase(game, rx, ry, x, y)
+        caught = int((rx == x) & (ry == y) & (x + y > 0))
     xs, ys = s.token_xs, s.token_ys
     return State(x, y, rx, ry, xs, ys, s.awake, caught, tally, s.step + 1, s.wake_step, s.luck)
 

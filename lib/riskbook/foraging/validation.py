@@ -24,6 +24,8 @@ def validate(table: pd.DataFrame, rules: Rules = RULES, source: str | None = Non
     name, unit = (source, "line") if source else ("The table", "row")
     if missing := [column for column in required_columns(rules) if column not in table]:
         raise InputError(f"{name} lacks the columns: {', '.join(missing)}.")
+    if repeated := list(table.columns[table.columns.duplicated()]):
+        raise InputError(f"{name} has more than one column `{repeated[0]}`. Rename one.")
     if table.empty:
         raise InputError(f"{name} holds no episodes.")
     try:
@@ -50,8 +52,10 @@ def _refuse(table: pd.DataFrame, faults: dict[str, np.ndarray]) -> None:
 
 def _typed(table: pd.DataFrame, rules: Rules) -> pd.DataFrame:
     if "version" in table:
-        newer = f"this is format version {{version!r}}, but only {FORMAT_VERSION} is known here."
-        _refuse(table, {f"{newer} Upgrade riskbook.": numbers(table["version"]) != FORMAT_VERSION})
+        version = numbers(table["version"]).to_numpy()
+        newer = "this is format version {version}, from a later riskbook. Upgrade to read it."
+        other = f"`version` is {{version!r}}, not {FORMAT_VERSION}. Is this row a step?"
+        _refuse(table, {newer: version > FORMAT_VERSION, other: version != FORMAT_VERSION})
     columns, faults = {}, {}
     for name in table.columns.intersection(["participant", "episode"]):
         faults[f"`{name}` is empty."] = table[name].isna() | (table[name] == "")
