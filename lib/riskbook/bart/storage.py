@@ -15,6 +15,12 @@ def save(fit: xr.DataTree, path: str | PathLike[str], *, overwrite: bool = False
     """Write a fit, with the data it was fitted to. The file appears whole or not at all."""
     if not isinstance(fit, xr.DataTree) or "model" not in fit.attrs:
         raise InputError("Give bart.save a result of bart.fit, then a path.")
+    with output_file(Path(path), overwrite) as scratch:
+        write_netcdf(fit, scratch)
+
+
+def write_netcdf(fit: xr.DataTree, path: Path) -> None:
+    """The writing itself, for a path that is already a scratch one."""
     stored = fit.copy()
     stored.attrs["format_version"] = FORMAT_VERSION
     packed = {"compression": "gzip", "compression_opts": 1, "shuffle": True}
@@ -22,9 +28,9 @@ def save(fit: xr.DataTree, path: str | PathLike[str], *, overwrite: bool = False
         node.path: {n: packed for n, v in node.data_vars.items() if v.ndim and v.dtype.kind == "i"}
         for node in stored.subtree
     }
-    with output_file(Path(path), overwrite) as scratch:
-        # HDF5 cannot recover from a full disk, so it writes to memory and Python to the file.
-        scratch.write_bytes(stored.to_netcdf(engine="h5netcdf", encoding=encoding))
+    # HDF5 cannot recover from a full disk, so it writes to memory and Python to the file.
+    with stored.to_netcdf(engine="h5netcdf", encoding=encoding) as content, path.open("wb") as file:
+        file.write(content)
 
 
 def load(path: str | PathLike[str]) -> xr.DataTree:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from ..errors import InputError
-from . import bart
+from . import bart, foraging, foraging_fit
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -27,9 +27,8 @@ def build_parser() -> argparse.ArgumentParser:
 
     bart.register(task("bart", "the Balloon Analogue Risk Task"))
     foraging_commands = task("foraging", "the foraging game")
-    for name in ("foraging", "foraging_fit"):
-        if os.path.exists(os.path.join(os.path.dirname(__file__), f"{name}.py")):
-            __import__(f"riskbook.cli.{name}", fromlist=["register"]).register(foraging_commands)
+    foraging.register(foraging_commands)
+    foraging_fit.register(foraging_commands)
     return parser
 
 
@@ -38,8 +37,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # CSV is UTF-8 whatever the locale
-    # A job that is told to stop tidies up as it does after Ctrl-C.
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A job that is told to stop, or loses its terminal, tidies up as it does after Ctrl-C.
+    stops = [s for s in signal.Signals if s.name in ("SIGTERM", "SIGHUP")]
+    stops = [stop for stop in stops if signal.getsignal(stop) is signal.SIG_DFL]
+    for stop in stops:
+        signal.signal(stop, signal.default_int_handler)
     try:
         status = arguments.run(arguments) or 0
         sys.stdout.flush()
@@ -54,7 +56,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for stop in stops:
+            signal.signal(stop, signal.SIG_DFL)
 
 
 class _Version(argparse.Action):

@@ -44,7 +44,7 @@ def register(commands: argparse._SubParsersAction) -> None:
     _repeated(fit, "--prior", "PARAMETER=MEAN,SD,SPREAD", "on the latent scale", _pair(_three))
     _add_balloons(fit, "default: predictive checks use the data's own bursts")
     fit.add_argument("--draws", type=whole(20, 100_000), metavar="N", help="a chain (default 500)")
-    fit.add_argument("--chains", type=whole(2, 64), metavar="N", help="default 4")
+    fit.add_argument("--chains", type=whole(1, 64), metavar="N", help="default 4")
     fit.add_argument("--max-rounds", type=whole(1, 10), metavar="N", help="tries (default 4)")
     fit.add_argument("--cores", type=whole(1, 1024), metavar="N", help="default: all")
     add_seed(fit)

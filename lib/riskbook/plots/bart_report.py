@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from .. import bart
+from ..bart.storage import write_netcdf
 from ..errors import InputError
 from ..files import output_file, output_folder
 from ..tables import write_csv
@@ -71,7 +72,7 @@ def write_into(folder: Path, fits: Fits, models: Mapping[str, bart.Model] | None
     if len(fits) > 1:
         write_csv(comparison.reset_index(), folder / "comparison.csv")
     for found in findings:
-        bart.save(found.fit, folder / found.name / "posterior.nc")
+        write_netcdf(found.fit, folder / found.name / "posterior.nc")
         for table in TABLES:
             if len(rows := getattr(found, table)):
                 write_csv(rows, folder / found.name / f"{table}.csv")
