@@ -35,7 +35,9 @@ def _with_diagnostics(fit: xr.DataTree, name: str) -> pd.DataFrame:
 def participant_estimates(fit: xr.DataTree) -> pd.DataFrame:
     """One row for each participant and parameter (and condition, if the fit has them)."""
     posterior = fit["posterior"].dataset
-    tables = [describe(posterior[p]).assign(parameter=p) for p in posterior["parameter"].values]
+    tables = [
+        describe(posterior[str(p)]).assign(parameter=p) for p in posterior["parameter"].values
+    ]
     keys = [key for key in ("participant", "condition") if key in tables[0]]
     table = pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)
     return table[[*keys, "parameter", *_ESTIMATE]]

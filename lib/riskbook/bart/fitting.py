@@ -19,7 +19,7 @@ from .parameters import Prior
 from .results import natural_posterior, package
 from .warmup import STAGES, WarmUp
 
-_SWEEPS = 3, 20  # the fewest and most sweeps between draws in the first round
+_SWEEPS = 3, 14  # the fewest and most sweeps between draws in the first round
 
 
 def fit(
@@ -34,7 +34,7 @@ def fit(
     seed: int | None = None,
     draws: int = 500,
     chains: int = CHAINS,
-    max_rounds: int = 4,
+    max_rounds: int = 5,
     cores: int | None = None,
     progress: bool = True,
 ) -> xr.DataTree:
@@ -45,8 +45,8 @@ def fit(
     default) shift between them. `covariates` maps a parameter to a formula such as `"age + sex"`,
     and `priors` maps one to a `Prior`.
 
-    A round keeps `draws` from each chain. If it has not converged, the next learns its proposals
-    again and runs twice as long; after `max_rounds` the fit comes with a `ConvergenceWarning`.
+    Until the fit has converged, each round learns the proposals again and doubles the chains'
+    length, of which `draws` are kept; after `max_rounds` it comes with a `ConvergenceWarning`.
     The same `seed` gives the same draws on any number of `cores` (all, by default).
     """
     cores = cpu_count() if cores is None else cores
@@ -63,12 +63,13 @@ def fit(
     rng, address = np.random.default_rng(seed), address_of(design.model)
     pymc_model, groups = model_of(design), [design.arrays(m) for m in design.members()]
     can_converge = chains >= CHAINS and chains * draws >= 2 * MIN_ESS
+    result = xr.DataTree()
     bar = tqdm(desc=f"{design.model.name}, warm-up", disable=not progress, leave=False)
     with bar, threadpool_limits(1):
         warm_ups = [WarmUp(address, group, rng.spawn(chains), cores) for group in groups]
         for round_number in range(1, 1 + (max_rounds if can_converge else 1)):
             effort = 2 ** (round_number - 1)
-            stages = STAGES if effort == 1 else (effort * STAGES[-1],)
+            stages = STAGES if effort == 1 else (effort * STAGES[-1] // 2,)
             bar.set_description(f"{design.model.name}, warm-up {round_number}")
             bar.reset(len(groups) * sum(stages))
             for warm_up in warm_ups:
@@ -85,9 +86,11 @@ def fit(
             )
             starts = [step.point_at([w.states[c] for w in warm_ups]) for c in range(chains)]
             bar.set_description(f"{design.model.name}, round {round_number}")
-            bar.reset(chains * draws)
-            result = draw(pymc_model, step, starts, draws, cores, rng, bar.update)
-            result["posterior"] = natural_posterior(design, result["posterior"].to_dataset())
+            fresh = draws if effort == 1 else draws // 2
+            bar.reset(chains * fresh)
+            latest = draw(pymc_model, step, starts, fresh, cores, rng, bar.update)
+            latest["posterior"] = natural_posterior(design, latest["posterior"].to_dataset())
+            result = latest if effort == 1 else _extended(result, latest)
             result["diagnostics"] = diagnose(result["posterior"].to_dataset())
             if (verdict := convergence(result)).converged:
                 break
@@ -96,3 +99,12 @@ def fit(
     if not verdict.converged:
         warnings.warn(f"{design.model.name}: {verdict.message}", ConvergenceWarning, stacklevel=2)
     return result
+
+
+def _extended(earlier: xr.DataTree, latest: xr.DataTree) -> xr.DataTree:
+    """Every other earlier draw, then the latest ones, which are already twice as far apart."""
+    for name in ("posterior", "sample_stats"):
+        thinned = earlier[name].dataset.isel(draw=slice(None, None, 2))
+        both = xr.concat([thinned, latest[name].dataset], "draw")
+        latest[name] = both.assign_coords(draw=np.arange(both.sizes["draw"]))
+    return latest
