@@ -77,6 +77,7 @@ def convergence(fit: xr.DataTree) -> Convergence:
         return Convergence(False, f"Not converged: the check needs {CHAINS} chains.", *figures)
     if not failures:
         return Convergence(True, f"Converged. {summary}", *figures)
+    failures.sort(key=lambda name: name.startswith("latent"))  # these repeat the natural ones
     more = f" and {len(failures) - _NAMED} more" if len(failures) > _NAMED else ""
     message = (
         f"Not converged: {', '.join(failures[:_NAMED])}{more} failed. {summary} Do not report "
