@@ -37,7 +37,7 @@ def test_the_fresh_players_are_not_in_the_table():
 
 @pytest.mark.parametrize("threat", foraging.THREATS)
 def test_rows_of_the_shipped_table_simulate_again(threat):
-    """If this fails the simulator has changed: raise SIMULATOR_VERSION, and record the runs again."""
+    """If this fails the simulator has changed: raise SIMULATOR_VERSION and rerun the runs."""
     last = TABLE.where(slice(-360, None))
     stored = foraging.for_design(last, threat)
     for index in stored.rows.groupby("model").tail(1).index:
