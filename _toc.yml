@@ -12,6 +12,7 @@ parts:
       - file: book/four-parameter
       - file: book/par4
       - file: book/eu
+      - file: book/fitting
       - file: book/own-data
   - caption: "Part II: Robbers"
     numbered: 1
@@ -23,6 +24,8 @@ parts:
       - file: book/foraging-values
       - file: book/foraging-risk
       - file: book/abc-from-scratch
+      - file: book/abc-planners
+      - file: book/claims-foraging
   - caption: "Reference"
     chapters:
       - file: book/glossary
@@ -34,5 +37,8 @@ parts:
       - file: book/manual-formats
       - file: book/manual-commands
       - file: book/manual-bart-api
+      - file: book/manual-fitting
       - file: book/manual-foraging
+      - file: book/manual-abc
+      - file: book/performance
       - file: book/timings
