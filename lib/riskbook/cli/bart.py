@@ -45,7 +45,7 @@ def register(commands: argparse._SubParsersAction) -> None:
     _add_balloons(fit, "default: predictive checks use the data's own bursts")
     fit.add_argument("--draws", type=whole(20, 100_000), metavar="N", help="a chain (default 500)")
     fit.add_argument("--chains", type=whole(1, 64), metavar="N", help="default 4")
-    fit.add_argument("--max-rounds", type=whole(1, 10), metavar="N", help="doublings of the chains (default 5)")
+    fit.add_argument("--max-rounds", type=whole(1, 10), metavar="N", help="default 5")
     fit.add_argument("--cores", type=whole(1, 1024), metavar="N", help="default: all")
     add_seed(fit)
     add_output(fit, "DIR", "the folder for the results")
