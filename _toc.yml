@@ -13,7 +13,11 @@ parts:
       - file: book/par4
       - file: book/eu
       - file: book/fitting
+      - file: book/paper
+      - file: book/recovery
+      - file: book/people
       - file: book/own-data
+      - file: book/claims
   - caption: "Part II: Robbers"
     numbered: 1
     chapters:

@@ -1,0 +1,88 @@
+"""What the BART runs share."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from riskbook import bart
+from riskbook.abc import run_chunks
+from riskbook.bart.studies import fit_in_study
+
+type Tables = dict[str, pd.DataFrame]
+
+FREY = "frey2017/bart_pumps.csv"
+DS000030 = ["ds000030/participants.tsv", "ds000030/sub-*/func/*_events.tsv"]
+COHORT = 135
+RIVALS = ("par4", "eu", "ewmv")
+# Draws differ between processors, so a miniature's figures agree only to Monte Carlo error, and
+# its diagnostics not at all.
+UNCOMPARED = dict.fromkeys(
+    ["converged", "rounds", "r_hat", "ess_bulk", "ess_tail", "participant_r_hat", "high_k"]
+)
+SCORES = {"loo": (2.0, 0.03)}
+ESTIMATES = {
+    "mean": (0.03, 0.5),
+    "hdi_low": None,
+    "hdi_high": None,
+    "p_greater": 0.2,
+    "checks.mean": (2.0, 0.15),
+    "low": None,
+    "high": None,
+}
+
+
+def basel_berlin(cohort: int, size: int = COHORT) -> pd.DataFrame:
+    """A run of consecutive participants, counting cohorts from 1."""
+    data = bart.datasets.load("frey2017")
+    return data[pd.factorize(data["participant"])[0] // size == cohort - 1]
+
+
+def effort(miniature: bool) -> dict[str, int]:
+    """Options for `fit`: the defaults, or for a miniature so few draws that it runs one round."""
+    return {"draws": 190} if miniature else {}
+
+
+def each(
+    jobs: Sequence[dict[str, Any]], task: Callable[..., Tables], seed: int, miniature: bool
+) -> Tables:
+    """Run `task(rng, **job)` for every job, and stack its tables, labelled with the job."""
+
+    def chunk(index: int, rng: np.random.Generator) -> pd.DataFrame:
+        tables = task(rng, **jobs[index])
+        if "convergence" in tables:
+            print(jobs[index], tables["convergence"].to_dict("records"), flush=True)
+        return pd.DataFrame([{name: table.assign(**jobs[index]) for name, table in tables.items()}])
+
+    done = run_chunks(chunk, len(jobs), seed=seed, cores=1 if miniature else None)
+    return {name: pd.concat(list(done[name].dropna()), ignore_index=True) for name in done}
+
+
+def verdict(fit: xr.DataTree) -> pd.DataFrame:
+    found = bart.convergence(fit)
+    row = {
+        "converged": found.converged,
+        "rounds": fit.attrs["rounds"],
+        "r_hat": found.max_r_hat,
+        "ess_bulk": found.min_ess_bulk,
+        "ess_tail": found.min_ess_tail,
+        "participant_r_hat": found.max_participant_r_hat,
+    }
+    return pd.DataFrame([row]).round(3)
+
+
+def fit_whole(
+    data: pd.DataFrame, model: str, rng: np.random.Generator, **options: Any
+) -> tuple[xr.DataTree, Tables]:
+    """Fit all of the data, and keep what the book reports."""
+    fit = fit_in_study(data, model, rng, **options)
+    loo = bart.loo_scores(fit).assign(high=lambda t: t["k"] > 0.7).groupby("participant")
+    totals = loo.agg(loo=("elpd", "sum"), balloons=("k", "size"), high_k=("high", "sum")).round(3)
+    return fit, {
+        "scores": totals.reset_index(),
+        "convergence": verdict(fit),
+        "group": bart.group_estimates(fit),
+        "checks": bart.predictive_checks(fit).round(3),
+    }
