@@ -68,6 +68,8 @@ def prepare_page(app: Sphinx, docname: str, source: list[str]) -> None:
         if marker in source[0]:
             source[0] = source[0].replace(marker, table())
             app.env.note_reread()
+    if "{bibliography}" in source[0]:  # it lists what the other pages cite
+        app.env.note_reread()
     stamp = chapters.EXECUTED / f"{Path(docname).name}.json"
     if stamp.exists():
         app.env.note_dependency(str(stamp))
