@@ -83,6 +83,11 @@ def test_forecasts_score_only_later_balloons_with_beliefs_from_all(early, cohort
         bart.forecast_scores(early, cohort[cohort["balloon"] > 20])
 
 
+def test_early_balloons_are_taken_from_each_condition(cohort):
+    early = bart.early_balloons(cohort.assign(late=cohort["balloon"] > 21), within="late")
+    assert set(early["balloon"]) == {*range(1, 15), *range(22, 28)}
+
+
 def test_the_observed_hazard_matches_scipy(cohort):
     pumps, burst = cohort["pumps"].to_numpy(), cohort["burst"].to_numpy()
     curve = stats.ecdf(stats.CensoredData.right_censored(pumps, burst == 0)).sf

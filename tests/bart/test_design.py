@@ -5,7 +5,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from riskbook import bart
-from riskbook.bart.studies import rate
 from riskbook.errors import InputError
 
 QUIET = {"seed": 1, "cores": 1, "progress": False}
@@ -77,25 +76,3 @@ def test_a_design_that_cannot_be_fitted_is_refused(options, message):
     )
     with pytest.raises(InputError, match=message):
         bart.fit(data, "par4", **QUIET | options)
-
-
-def test_split_halves_keep_the_whole_history():
-    data = bart.simulate("eu", 3, 9, seed=1).sample(frac=1, random_state=1)
-    values = data.groupby("participant")[bart.MODELS["eu"].names].first()
-    odd, even = bart.split_halves(data)
-    assert set(odd["balloon"]) == {1, 3, 5, 7, 9}
-    apart = pd.concat([bart.log_likelihood(half, "eu", **values) for half in (odd, even)])
-    np.testing.assert_allclose(apart[data.index], bart.log_likelihood(data, "eu", **values))
-
-
-def test_power_finds_a_large_difference_and_not_an_absent_one():
-    options = {"participants": 8, "studies": 3, "cores": 1, "progress": False}
-    table = bart.power("two-parameter", {"gamma": 2, "tau": 0}, typical={"tau": 1}, **options)
-    assert table["power"].iloc[0] == 1 and table["power"].iloc[1] < 0.5
-    assert table["enough"].tolist() == [True, False]
-    with pytest.raises(InputError, match="inside its range"):
-        bart.power("par4", {"gamma": -5})
-
-
-def test_a_rate_has_the_exact_binomial_interval():
-    assert rate(pd.Series([False] * 10)).tolist() == pytest.approx([0, 0, 1 - 0.025**0.1])

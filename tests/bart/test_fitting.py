@@ -93,7 +93,9 @@ def test_it_keeps_going_until_the_cap_and_then_names_what_failed(cohort, monkeyp
     with pytest.warns(bart.ConvergenceWarning):
         first = bart.fit(cohort.head(60), "par4", max_rounds=1, draws=200, **QUIET)
     assert fit.posterior.sizes["draw"] == fit.sample_stats.sizes["draw"] == 200
-    np.testing.assert_array_equal(fit.posterior["tau"][:, :100], first.posterior["tau"][:, ::2])
+    kept, earlier = fit.posterior["tau"].values[:, :100], first.posterior["tau"].values[:, ::2]
+    np.testing.assert_array_equal(kept[..., 0], earlier[..., 0])
+    assert (kept[..., 1] != earlier[..., 1]).mean() > 0.9  # the one who lags is moved on
 
 
 @pytest.mark.parametrize("fault", ["none", "apart", "slow", "participant", "nan"])

@@ -27,10 +27,15 @@ from .pymc_model import build_model as build_model
 from .reading import read as read
 from .results import fitted_data as fitted_data
 from .results import fitted_priors as fitted_priors
+from .robustness import prior_sensitivity as prior_sensitivity
+from .robustness import reliability as reliability
+from .robustness import scaled_priors as scaled_priors
+from .robustness import split_halves as split_halves
 from .simulation import simulate as simulate
 from .storage import load as load
 from .storage import save as save
+from .studies import confusion as confusion
+from .studies import model_recovery as model_recovery
 from .studies import power as power
 from .studies import recovery as recovery
 from .studies import recovery_summary as recovery_summary
-from .studies import split_halves as split_halves

@@ -41,9 +41,11 @@ def loo_scores(fit: xr.DataTree) -> pd.DataFrame:
     return fitted_data(fit)[["participant", "balloon"]].join(pd.concat(parts, ignore_index=True))
 
 
-def early_balloons(data: pd.DataFrame, share: float = 2 / 3) -> pd.DataFrame:
-    """The first `share` of each participant's balloons, rounded up."""
-    own = data.groupby("participant")["balloon"]
+def early_balloons(
+    data: pd.DataFrame, share: float = 2 / 3, *, within: str | None = None
+) -> pd.DataFrame:
+    """The first `share` of each participant's balloons, rounded up, in each condition if any."""
+    own = data.groupby(["participant", *filter(None, [within])])["balloon"]
     return data[own.rank() <= np.ceil(share * own.transform("size") - 1e-9)]
 
 

@@ -62,6 +62,10 @@ def inner_loop[F: Callable[..., Any]](function: F) -> F:
     return register_jitable(_nrt=False, **ANY_ORDER)(function)
 
 
+def are_built_in(rules: tuple[Callable[..., Any], ...]) -> bool:
+    return all(rule.__module__ == f"{__package__}.rules" for rule in rules)
+
+
 def for_rules(
     function: Callable[..., Any],
     rules: tuple[Callable[..., Any], ...],
@@ -70,7 +74,7 @@ def for_rules(
 ) -> Any:
     """Compile, now, a function that is particular to some rules."""
     # A user's rule can change between processes without our knowing, so it is never stored.
-    built_in = all(rule.__module__ == f"{__package__}.rules" for rule in rules)
+    built_in = are_built_in(rules)
     variant = sha256(" ".join(r.__name__ for r in rules).encode()).hexdigest()[:8]
     try:
         return compiler(signature, cache=built_in, **EXACT)(

@@ -49,6 +49,13 @@ def diagnose(posterior: xr.Dataset) -> xr.Dataset:
     return xr.Dataset(results, {**coords, "diagnostic": ["r_hat", "ess_bulk", "ess_tail"]})
 
 
+def participant_r_hats(fit: xr.DataTree) -> np.ndarray:
+    """Each participant's worst R-hat."""
+    r_hat = fit["diagnostics"].dataset.sel(diagnostic="r_hat")
+    own = r_hat[[name for name in r_hat if "participant" in r_hat[name].dims]].to_dataarray()
+    return own.max([dim for dim in own.dims if dim != "participant"]).to_numpy()
+
+
 def convergence(fit: xr.DataTree) -> Convergence:
     """Converged means, over four chains: every group-level parameter has R-hat at most 1.01 and
     bulk and tail ESS of at least 400, and every participant-level one has R-hat at most 1.05.

@@ -2,6 +2,8 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,12 +13,23 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from ..errors import InputError
-from .design import lay_out
-from .diagnostics import CHAINS, MIN_ESS, ConvergenceWarning, convergence, diagnose
+from .caching import file_name
+from .design import Design, lay_out
+from .diagnostics import (
+    CHAINS,
+    MAX_PARTICIPANT_R_HAT,
+    MIN_ESS,
+    ConvergenceWarning,
+    convergence,
+    diagnose,
+    participant_r_hats,
+)
 from .kernel import address_of
 from .models import Model
 from .parameters import Prior
 from .results import natural_posterior, package
+from .storage import load, save
+from .stragglers import LAGGING_R_HAT, catch_up, learn_from_draws
 from .warmup import STAGES, WarmUp
 
 _SWEEPS = 3, 14  # the fewest and most sweeps between draws in the first round
@@ -37,6 +50,7 @@ def fit(
     max_rounds: int = 5,
     cores: int | None = None,
     progress: bool = True,
+    cache: str | PathLike[str] | None = None,
 ) -> xr.DataTree:
     """The posterior of every participant's and group's parameters, in ArviZ's container.
 
@@ -48,6 +62,9 @@ def fit(
     Until the fit has converged, each round learns the proposals again and doubles the chains'
     length, of which `draws` are kept; after `max_rounds` it comes with a `ConvergenceWarning`.
     The same `seed` gives the same draws on any number of `cores` (all, by default).
+
+    `cache` names a folder that keeps seeded fits of built-in rules, with their data. One is reused
+    only if the data, model, priors, settings and code are all the same.
     """
     cores = cpu_count() if cores is None else cores
     if min(chains, max_rounds, cores) < 1 or draws < 10 or (seed is not None and seed < 0):
@@ -55,15 +72,35 @@ def fit(
             "A fit needs at least 10 draws, 1 chain, 1 round and 1 core, and a seed of 0 or more."
         )
     design = lay_out(data, model, by, within, varying, covariates, priors)
+    formulas, path = dict(covariates or {}), None
+    if cache is not None and seed is not None:
+        name = file_name(design, (formulas, int(seed), draws, chains, max_rounds))
+        path = Path(cache, name) if name else None
+    if path and path.exists():
+        result = load(path)
+    else:
+        seed = int(np.random.default_rng().integers(2**31)) if seed is None else int(seed)
+        result, settings = _sample(design, seed, draws, chains, max_rounds, cores, progress)
+        package(result, design, settings, formulas)
+        if path:
+            save(result, path, overwrite=True)
+    if not (verdict := convergence(result)).converged:
+        warnings.warn(f"{design.model.name}: {verdict.message}", ConvergenceWarning, stacklevel=2)
+    return result
+
+
+def _sample(
+    design: Design, seed: int, draws: int, chains: int, max_rounds: int, cores: int, progress: bool
+) -> tuple[xr.DataTree, dict[str, int]]:
+    """The draws and their diagnostics, and the settings that made them."""
     # PyMC takes seconds to import, so it waits until the input has been checked.
     from .pymc_model import model_of
     from .step import MixtureStep, draw
 
-    seed = int(np.random.default_rng().integers(2**31)) if seed is None else int(seed)
     rng, address = np.random.default_rng(seed), address_of(design.model)
     pymc_model, groups = model_of(design), [design.arrays(m) for m in design.members()]
     can_converge = chains >= CHAINS and chains * draws >= 2 * MIN_ESS
-    result = xr.DataTree()
+    sampled = xr.DataTree()
     bar = tqdm(desc=f"{design.model.name}, warm-up", disable=not progress, leave=False)
     with bar, threadpool_limits(1):
         warm_ups = [WarmUp(address, group, rng.spawn(chains), cores) for group in groups]
@@ -78,6 +115,8 @@ def fit(
                     bar.update(length)
             if effort == 1:
                 sweeps = np.clip([w.autocorrelation_time // 2 for w in warm_ups], *_SWEEPS)
+            else:
+                learn_from_draws(design, warm_ups, sampled["posterior"].dataset)
             step = MixtureStep(
                 design=design,
                 tunings=[warm_up.tuning for warm_up in warm_ups],
@@ -89,15 +128,22 @@ def fit(
             fresh = draws if effort == 1 else draws // 2
             bar.reset(chains * fresh)
             latest = draw(pymc_model, step, starts, fresh, cores, rng, bar.update)
-            latest["posterior"] = natural_posterior(design, latest["posterior"].to_dataset())
-            result = latest if effort == 1 else _extended(result, latest)
-            result["diagnostics"] = diagnose(result["posterior"].to_dataset())
-            if (verdict := convergence(result)).converged:
+            sampled = latest if effort == 1 else _extended(sampled, latest)
+            result = _diagnosed(design, sampled)
+            r_hat = participant_r_hats(result)
+            if can_converge and r_hat.max() > MAX_PARTICIPANT_R_HAT:
+                catch_up(design, warm_ups, sampled, r_hat > LAGGING_R_HAT)
+                result = _diagnosed(design, sampled)
+            if convergence(result).converged:
                 break
     settings = {"seed": seed, "draws": draws, "chains": chains, "rounds": round_number}
-    package(result, design, settings | {"sweeps": max(step.sweeps)}, covariates or {})
-    if not verdict.converged:
-        warnings.warn(f"{design.model.name}: {verdict.message}", ConvergenceWarning, stacklevel=2)
+    return result, settings | {"sweeps": max(step.sweeps)}
+
+
+def _diagnosed(design: Design, sampled: xr.DataTree) -> xr.DataTree:
+    result = sampled.copy()
+    result["posterior"] = natural_posterior(design, sampled["posterior"].to_dataset())
+    result["diagnostics"] = diagnose(result["posterior"].to_dataset())
     return result
 
 

@@ -29,7 +29,7 @@ def natural_posterior(design: Design, sampled: xr.Dataset) -> xr.Dataset:
     parameters, size = design.model.parameters, len(design.model.names)
     group = design.group_of.cat.codes.to_numpy()
     mean, sd = sampled["latent_mean"].to_numpy(), sampled["latent_sd"].to_numpy()
-    traits = sampled["score"].to_numpy()  # overwritten: it is the largest array of the fit
+    traits = sampled["score"].to_numpy().copy()
     for chain in range(len(traits)):
         traits[chain] = mean[chain][:, group] + sd[chain][:, group] * traits[chain]
 

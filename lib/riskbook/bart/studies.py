@@ -1,7 +1,7 @@
-"""Simulation studies: can a design recover parameters, and detect a difference?"""
+"""Simulation studies: can a design recover parameters and models, and detect a difference?"""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from itertools import product
 from typing import Any
@@ -13,12 +13,12 @@ from scipy.stats import binomtest
 
 from ..abc import run_chunks
 from ..errors import InputError
+from .comparison import early_balloons, forecast_scores, loo_scores
 from .diagnostics import ConvergenceWarning, convergence
 from .estimates import differences, participant_estimates
 from .fitting import fit
 from .models import Model, as_model
 from .parameters import to_latent, to_natural
-from .sessions import HISTORY, arrange
 from .simulation import simulate
 
 
@@ -51,13 +51,59 @@ def recovery_summary(table: pd.DataFrame) -> pd.DataFrame:
     return table.groupby("parameter", sort=False).apply(scores)
 
 
-def split_halves(data: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Everyone's odd and even balloons. In a fit to either, beliefs still follow both."""
-    sessions = arrange(data, as_model("par4"))
-    seen = sessions.in_given_order(sessions.balloons.seen[:2])
-    table = sessions.data.assign(**dict(zip(HISTORY, seen, strict=True)))
-    odd = table.groupby("participant")["balloon"].rank() % 2 == 1
-    return table[odd], table[~odd]
+def model_recovery(
+    models: Sequence[str | Model],
+    *,
+    participants: int = 20,
+    balloons: int = 30,
+    studies: int = 20,
+    seed: int = 0,
+    executor: Executor | None = None,
+    cores: int | None = None,
+    progress: bool = True,
+    **task: Any,
+) -> pd.DataFrame:
+    """Simulate `studies` cohorts from each model, and score every model on each of them.
+
+    `forecast` is the total for the last third of the balloons, from a fit to the rest, and `loo`
+    that for all balloons. `task` is a `capacity` or `risk`.
+    """
+    rivals = [as_model(model) for model in models]
+    if len({model.name for model in rivals}) < max(2, len(rivals)) or studies < 1 or balloons < 3:
+        raise InputError(
+            "Model recovery needs two or more models with different names, at least one study, "
+            "and three balloons."
+        )
+
+    def study(index: int, rng: np.random.Generator) -> pd.DataFrame:
+        number, source = divmod(index, len(rivals))
+        data, rows = simulate(rivals[source], participants, balloons, seed=rng, **task), []
+        for model in rivals:
+            early, whole = (fit_in_study(own, model, rng) for own in (early_balloons(data), data))
+            scores = forecast_scores(early, data, model=model), loo_scores(whole)
+            converged = convergence(early).converged and convergence(whole).converged
+            totals = [own["elpd"].sum() for own in scores]
+            rows.append((rivals[source].name, number + 1, model.name, *totals, converged))
+        columns = ["source", "study", "model", "forecast", "loo", "converged"]
+        return pd.DataFrame(rows, columns=columns)
+
+    return run_chunks(
+        study, studies * len(rivals), seed=seed, executor=executor, cores=cores, progress=progress
+    )
+
+
+def confusion(scores: pd.DataFrame, judge: str = "forecast") -> pd.DataFrame:
+    """From `model_recovery`: the share of each source's cohorts (rows) that each model won."""
+    if judge not in ("forecast", "loo"):
+        raise InputError('The judge is "forecast" or "loo".')
+    winners = scores.sort_values(judge).groupby(["source", "study"]).tail(1)
+    names = scores["model"].unique()
+    shares = pd.crosstab(
+        winners["source"].to_numpy(), winners["model"].to_numpy(), normalize="index"
+    )
+    return shares.reindex(names, columns=names, fill_value=0.0).rename_axis(
+        index="source", columns="winner"
+    )
 
 
 def rate(hits: pd.Series) -> pd.Series:

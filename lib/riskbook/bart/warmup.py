@@ -15,12 +15,26 @@ from .mixtures import as_bells, fit_mixture, joined, with_heavy_tails
 from .moves import Tuning, sweep
 
 STAGES = (60, 100, 160, 300)  # sweeps of each chain
-_PARTICIPANTS_ONLY, _WITHOUT_JOINT_MOVES, ALL_MOVES = 1, 2, 3
+PARTICIPANTS_ONLY, _WITHOUT_JOINT_MOVES, ALL_MOVES = 1, 2, 3
 _BELLS = 4
 # Bells are fitted under groups more varied than the real one: a little more, to learn the tails,
 # and much more, to find a participant's second mode before a chain falls into it.
 _WIDER, _MUCH_WIDER, _FAR_WEIGHT = 1.2, 2.5, 0.3
 _SWEEPS_AT_ONCE = 50  # compiled code cannot be interrupted
+
+
+def gaps(address: int, group: Group, bells: Bells, draws: np.ndarray) -> np.ndarray:
+    """How far each participant's log-likelihood lies above their bells, at each draw of traits."""
+    return np.array([evaluate(address, group, x) - membership(bells, x)[1] for x in draws])
+
+
+def levelled(
+    address: int, group: Group, bells: Bells, draws: np.ndarray, weight: float = 1
+) -> Bells:
+    """Raise bells to the height of the likelihood, so that those of two fits can be mixed."""
+    typical = np.median(gaps(address, group, bells, draws), axis=0)
+    lift = np.nan_to_num(typical, neginf=0) + np.log(weight)
+    return bells._replace(height=(bells.height.reshape(-1, len(lift)) + lift).ravel())
 
 
 @dataclass
@@ -105,20 +119,14 @@ class WarmUp:
         )
 
     def _level(self, bells: Bells, states: list[State], weight: float) -> Bells:
-        """Raise bells to the height of the likelihood, so that those of two fits can be mixed."""
-        paths = self._run(states, 20 // len(states) + 1, _PARTICIPANTS_ONLY, lambda path: path[1])
-        gaps = [
-            evaluate(self.address, self.group, x) - membership(bells, x)[1]
-            for x in np.concatenate(paths)
-        ]
-        lift = np.nan_to_num(np.median(gaps, axis=0), neginf=0) + np.log(weight)
-        return bells._replace(height=(bells.height.reshape(-1, len(lift)) + lift).ravel())
+        paths = self._run(states, 20 // len(states) + 1, PARTICIPANTS_ONLY, lambda path: path[1])
+        return levelled(self.address, self.group, bells, np.concatenate(paths), weight)
 
     def _explore(self, states: list[State], sweeps: int) -> tuple[np.ndarray, ...]:
         """Scores as [participant, draw, trait] with the group held still, and its distribution."""
         means, spreads = population(self.group, states[0].hyper)
         thin = 1 + sweeps * len(states) // 2000  # bounds the memory, however long the run
-        draws = self._run(states, sweeps, _PARTICIPANTS_ONLY, lambda path: path[1][::thin].copy())
+        draws = self._run(states, sweeps, PARTICIPANTS_ONLY, lambda path: path[1][::thin].copy())
         scores = (np.concatenate(draws[:, draws.shape[1] // 5 :]) - means) / spreads[:, None]
         return scores.transpose(2, 0, 1), means, spreads
 
