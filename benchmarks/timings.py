@@ -53,7 +53,8 @@ def call_functions(name: str) -> list[dict]:
             start = clock()
             exec(line, variables)
             if called := re.match(rf"(?:\w+ = )?{name}\.([a-z_]+)\(", line):
-                rows.setdefault(called[1], {"Function": f"`{called[1]}`"})[column] = seconds(start)
+                row = rows.setdefault(called[1], {"Function": f"`{called[1]}`"})
+                row.setdefault(column, seconds(start))  # a second call is set-up
     public = {f for f in package.__all__ if f.islower() and callable(getattr(package, f))}
     if untimed := public - set(rows):
         raise SystemExit(f"Add a case for {name}: {', '.join(sorted(untimed))}")
@@ -82,6 +83,9 @@ def time_commands() -> list[dict]:
 def run_chapter(name: str) -> tuple[str, float, list]:
     """Its time, the peak memory of its kernel and any workers together, and its outputs."""
     start, peak = clock(), 0
+    os.environ["RISKBOOK_FITS"] = tempfile.mkdtemp(
+        dir=os.getcwd()
+    )  # so that every fit is made afresh
     with ThreadPoolExecutor(1) as thread:
         job = thread.submit(chapters.execute, name)
         while wait([job], timeout=0.25).not_done:

@@ -25,6 +25,20 @@ bart.compare({"eu": fit})
 bart.predictive_checks(fit)
 bart.save(fit, "fit.nc", overwrite=True)
 bart.load("fit.nc")
+bart.describe(fit.posterior["rho"])
+found = bart.recovery(fit, data)
+bart.recovery_summary(found)
+eu = bart.MODELS["eu"].parameters
+latent = bart.to_latent(eu, fit.posterior)
+bart.to_natural(eu, latent)
+bart.split_halves(data)
+bart.scaled_priors("par4", 2)
+few = bart.simulate("par4", 10 * n, seed=12); quiet = {"cores": 1, "progress": False}
+bart.reliability(few, "par4", **quiet)
+bart.prior_sensitivity(few, "par4", **quiet)
+bart.power("par4", {"gamma": 0.2}, participants=10, studies=n, **quiet)
+contest = bart.model_recovery(["par4", "eu"], participants=4 * n, studies=1, **quiet)
+bart.confusion(contest)
 """,
     "foraging": """
 game, planner = foraging.RULES.game("medium"), foraging.Planner("macro-greedy")

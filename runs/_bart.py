@@ -1,5 +1,6 @@
 """What the BART runs share."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ import xarray as xr
 
 from riskbook import bart
 from riskbook.abc import run_chunks
+from riskbook.bart.comparison import HIGH_K
 from riskbook.bart.studies import fit_in_study
 
 type Tables = dict[str, pd.DataFrame]
@@ -22,7 +24,7 @@ RIVALS = ("par4", "eu", "ewmv")
 UNCOMPARED = dict.fromkeys(
     ["converged", "rounds", "r_hat", "ess_bulk", "ess_tail", "participant_r_hat", "high_k"]
 )
-SCORES = {"loo": (2.0, 0.03)}
+SCORES = {"forecast": (1.0, 0.03), "loo": (2.0, 0.03)}
 ESTIMATES = {
     "mean": (0.03, 0.5),
     "hdi_low": None,
@@ -45,13 +47,19 @@ def effort(miniature: bool) -> dict[str, int]:
     return {"draws": 190} if miniature else {}
 
 
+def settings(rng: np.random.Generator, miniature: bool) -> dict[str, Any]:
+    """Options for a function that makes several fits, as one of many jobs."""
+    return {"seed": int(rng.integers(2**31)), "cores": 1, "progress": False} | effort(miniature)
+
+
 def each(
     jobs: Sequence[dict[str, Any]], task: Callable[..., Tables], seed: int, miniature: bool
 ) -> Tables:
     """Run `task(rng, **job)` for every job, and stack its tables, labelled with the job."""
 
     def chunk(index: int, rng: np.random.Generator) -> pd.DataFrame:
-        tables = task(rng, **jobs[index])
+        with warnings.catch_warnings(action="ignore", category=bart.ConvergenceWarning):
+            tables = task(rng, **jobs[index])  # each records whether its fits converged
         if "convergence" in tables:
             print(jobs[index], tables["convergence"].to_dict("records"), flush=True)
         return pd.DataFrame([{name: table.assign(**jobs[index]) for name, table in tables.items()}])
@@ -73,12 +81,23 @@ def verdict(fit: xr.DataTree) -> pd.DataFrame:
     return pd.DataFrame([row]).round(3)
 
 
+def forecast(
+    data: pd.DataFrame, model: Any, rng: np.random.Generator, **options: Any
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each person's score on their last third, from a fit to the rest; and that fit's verdict."""
+    early = bart.early_balloons(data, within=options.get("within"))
+    fit = fit_in_study(early, model, rng, **options)
+    own = None if isinstance(model, str) else model
+    scores = bart.forecast_scores(fit, data, model=own).groupby("participant")["elpd"]
+    return scores.agg(forecast="sum", held_out="size").round(3), verdict(fit)
+
+
 def fit_whole(
     data: pd.DataFrame, model: str, rng: np.random.Generator, **options: Any
 ) -> tuple[xr.DataTree, Tables]:
     """Fit all of the data, and keep what the book reports."""
     fit = fit_in_study(data, model, rng, **options)
-    loo = bart.loo_scores(fit).assign(high=lambda t: t["k"] > 0.7).groupby("participant")
+    loo = bart.loo_scores(fit).assign(high=lambda t: t["k"] > HIGH_K).groupby("participant")
     totals = loo.agg(loo=("elpd", "sum"), balloons=("k", "size"), high_k=("high", "sum")).round(3)
     return fit, {
         "scores": totals.reset_index(),

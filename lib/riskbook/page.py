@@ -1,6 +1,8 @@
 """What a chapter puts on its page: computed numbers, tables, sliders and recorded runs."""
 
+import os
 from html import escape
+from pathlib import Path
 from typing import Any
 from zlib import crc32
 
@@ -12,6 +14,8 @@ from pandas.io.formats.style import Styler
 from riskbook import plots, runs
 
 VEGA_LITE = "application/vnd.vegalite.v5+json"
+# Where chapters keep their fits for one another, as `bart.fit(..., cache=page.FITS)`.
+FITS = Path(os.environ.get("RISKBOOK_FITS") or runs.ROOT / "_build" / "fits")
 
 
 def quote(**numbers: object) -> None:
@@ -29,7 +33,9 @@ def quote(**numbers: object) -> None:
 
 
 def table(frame: pd.DataFrame, caption: str, formats: Any = None, *, digits: int = 2) -> HTML:
-    """A captioned table. `formats` maps columns to format strings; an unnamed index is hidden."""
+    """A captioned table. `formats` is a format string, or one a column. A row count is hidden."""
+    if isinstance(formats, str):
+        formats = dict.fromkeys(frame.columns, formats)
     if None not in frame.index.names and frame.columns.nlevels == 1:
         frame = frame.reset_index()
     style = Styler(frame, uuid=f"{crc32(caption.encode()):x}", caption=escape(caption))

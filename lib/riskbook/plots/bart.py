@@ -5,12 +5,16 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
+from ..bart.models import MODELS
 from .theme import GREY, INK, colour
 
 _PANEL = 150
 
 
 def _panels(chart: Any, table: pd.DataFrame, field: str, columns: int = 3) -> alt.FacetChart:
+    if field == "parameter":
+        named = {p.name: f"{p.symbol} ({p.name})" for m in MODELS.values() for p in m.parameters}
+        table = table.assign(parameter=table["parameter"].replace(named))
     header = alt.Facet(f"{field}:N", title=None, sort=list(table[field].unique()))
     return chart.facet(header, columns=columns, data=table)
 

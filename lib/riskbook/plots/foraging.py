@@ -28,8 +28,10 @@ def _cells(rules: Rules, width: int) -> tuple[dict[str, Any], dict[str, Any]]:
     return axes, {"width": width, "height": width * rules.height / rules.width}
 
 
-def _panels(chart: Any, data: pd.DataFrame, by: str, columns: int) -> alt.FacetChart:
-    panel = alt.Facet(f"{by}:N", title=None, sort=list(data[by].unique()))
+def _panels(
+    chart: Any, data: pd.DataFrame, by: str, columns: int, order: pd.Series
+) -> alt.FacetChart:
+    panel = alt.Facet(f"{by}:N", title=None, sort=list(order.unique()))
     faceted = chart.facet(panel, data=data, columns=columns, spacing=10)
     return faceted.configure_view(stroke=theme.GREY)
 
@@ -47,7 +49,7 @@ def paths(table: pd.DataFrame, by: str = "episode", rules: Rules = RULES) -> alt
     found = base.mark_point(shape="diamond", color=theme.ORANGE, size=190, filled=False)
     caught = base.mark_text(text="×", color=theme.RED, fontSize=36)
     marks = line + steps + found.transform_filter("datum.found")
-    return _panels(marks + caught.transform_filter("datum.caught"), data, by, columns=2)
+    return _panels(marks + caught.transform_filter("datum.caught"), data, by, 2, order=table[by])
 
 
 def occupancy(
@@ -63,7 +65,7 @@ def occupancy(
     )
     shade = shade.scale(type="log", domain=[0.0005, 0.1], clamp=True, scheme="blues")
     cells = alt.Chart(**size).mark_rect().encode(**axes, x2="x2", y2="y2", color=shade)
-    return _panels(cells, data, by, columns)
+    return _panels(cells, data, by, columns, order=table[by])
 
 
 def time_courses(courses: pd.DataFrame, colour: str = "threat") -> alt.FacetChart:
