@@ -5,6 +5,7 @@ Computed numbers, citations and cross-references are taken from the built site.
 
 import re
 import shutil
+from ast import literal_eval
 
 import nbformat
 from bs4 import BeautifulSoup
@@ -87,7 +88,9 @@ def plain(text: str, labels: dict[str, str], numbers: dict[str, str]) -> str:
 
 def handout(name: str, labels: dict[str, str]) -> NotebookNode:
     glued = [extract_glue_data_cell(c) for c in chapters.executed(name).cells if "outputs" in c]
-    numbers = {key: output.data["text/plain"] for pairs in glued for key, output in pairs}
+    numbers = {
+        key: literal_eval(output.data["text/plain"]) for pairs in glued for key, output in pairs
+    }
     cells = []
     for cell in without_solutions(chapters.read(name).cells):
         if cell.cell_type == "markdown":

@@ -1,6 +1,7 @@
 """What a chapter puts on its page: computed numbers, tables, sliders and recorded runs."""
 
 import os
+import re
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -25,10 +26,12 @@ def quote(**numbers: object) -> None:
     """
     # The output that myst_nb.glue makes, without the second that importing Sphinx takes.
     prefix = "application/papermill.record/"
-    for name, value in numbers.items():
+    texts = {name: re.sub(r"(?<!\w)-(?=\d)", "−", str(value)) for name, value in numbers.items()}
+    for name, text in texts.items():
         record = {"scrapbook": {"name": name, "mime_prefix": prefix}}
-        display({f"{prefix}text/plain": str(value)}, raw=True, metadata=record)
-    listed = escape("; ".join(f"{name} = {value}" for name, value in numbers.items()))
+        # Quoted, since the build evaluates it: 1,507 would become a pair, and 0.50 lose its 0.
+        display({f"{prefix}text/plain": repr(text)}, raw=True, metadata=record)
+    listed = escape("; ".join(f"{name} = {text}" for name, text in texts.items()))
     display(HTML(f'<p class="quoted">Names in the text stand for: {listed}</p>'))
 
 
