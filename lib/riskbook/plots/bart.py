@@ -11,12 +11,12 @@ from .theme import GREY, INK, colour
 _PANEL = 150
 
 
-def _panels(chart: Any, table: pd.DataFrame, field: str, columns: int = 3) -> alt.FacetChart:
+def _panels(chart: Any, table: pd.DataFrame, field: str) -> alt.FacetChart:
     if field == "parameter":
         named = {p.name: f"{p.symbol} ({p.name})" for m in MODELS.values() for p in m.parameters}
         table = table.assign(parameter=table["parameter"].replace(named))
     header = alt.Facet(f"{field}:N", title=None, sort=list(table[field].unique()))
-    return chart.facet(header, columns=columns, data=table)
+    return chart.facet(header, columns=2 if table[field].nunique() == 4 else 3, data=table)
 
 
 def intervals(table: pd.DataFrame, row: str, title: str, zero: bool = False) -> alt.FacetChart:
