@@ -10,7 +10,7 @@ from scipy import stats
 from scipy.special import log_expit
 
 from riskbook import bart
-from riskbook.bart import moves, stragglers
+from riskbook.bart import fitting, moves, stragglers
 from riskbook.bart.design import lay_out
 from riskbook.bart.hierarchy import State, evaluate
 from riskbook.bart.kernel import address_of
@@ -87,3 +87,25 @@ def test_the_next_round_jumps_between_the_modes_that_the_last_one_found(stuck):
     assert share_below_zero() == 0
     stragglers.learn_from_draws(design, [own], sampled.posterior.dataset)
     assert share_below_zero() == pytest.approx(exact_share_below_zero(), abs=0.05)
+
+
+@pytest.mark.filterwarnings("ignore::riskbook.bart.diagnostics.ConvergenceWarning")
+def test_moving_everyone_again_keeps_the_posterior_of_any_design(monkeypatch):
+    data = bart.simulate("two-parameter", 8, 12, seed=1)
+    number = data["participant"].astype(int)
+    data = data.assign(arm=number % 2, age=number**2, late=data["balloon"] > 6)
+    design = {"by": "arm", "within": "late", "varying": ["tau"], "covariates": {"gamma": "age"}}
+    options = design | {"seed": 1, "draws": 250, "max_rounds": 1, "cores": 1, "progress": False}
+    plain = bart.fit(data, "two-parameter", **options)
+    monkeypatch.setattr(fitting, "participant_r_hats", lambda _: np.full(8, 2.0))
+    moved = bart.fit(data, "two-parameter", **options)
+
+    assert moved.posterior["location"].equals(plain.posterior["location"])
+    for name in ("gamma", "tau"):
+        before, after = (np.log(fit.posterior[name].values) for fit in (plain, moved))
+        sd = before.std(axis=(0, 1))
+        assert (before != after).mean() > 0.9
+        assert (abs((after - before).mean(axis=(0, 1))) < 0.2 * sd).all()
+        np.testing.assert_allclose(after.std(axis=(0, 1)), sd, rtol=0.2)
+    total = moved.log_likelihood["pumps"].sum("row")
+    np.testing.assert_allclose(moved.sample_stats["log_likelihood_sum"], total, rtol=1e-5)

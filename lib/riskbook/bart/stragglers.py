@@ -17,9 +17,11 @@ from .moves import Tuning, sweep
 from .warmup import PARTICIPANTS_ONLY, WarmUp, gaps, levelled
 
 LAGGING_R_HAT = 1.02
+_WIDER = 3.0
 _PASSES, _SWEEPS = 2, 8
 _BELLS, _DRAWS = 4, 400  # of a patch, and those that it is fitted to
-_MOST_EMPHASIS = 4.0  # on the log scale, for a draw that the bells had missed
+# The bells missed a mode if this share of the draws lies this far above them, on the log scale.
+_MISSED_SHARE, _MISSED = 0.005, 4.0
 
 
 def _draws_of(
@@ -41,13 +43,22 @@ def _patched(
 ) -> Tuning:
     """With more bells, where the draws found more likelihood than the jumps expected."""
     excess = gaps(address, group, tuning.wide, traits)
-    emphasis = np.exp(np.minimum(excess - np.median(excess, axis=0), _MOST_EMPHASIS))
+    excess -= np.median(excess, axis=0)
+    missed = (excess > _MISSED).mean(axis=0) > _MISSED_SHARE
+    if not missed.any():
+        return tuning
+    emphasis = np.exp(np.minimum(excess, _MISSED))
     rows = np.array([rng.choice(len(own), _DRAWS, p=own / own.sum()) for own in emphasis.T])
     chosen = np.take_along_axis(traits, rows.T[:, None], axis=0).copy()
     means, spreads = population(group, tuning.centre)
+    # The draws come from many values of the group. Dividing out too narrow a one would leave
+    # ramps, not bells, and those swallow every jump.
+    spreads = _WIDER * spreads
     scores = ((chosen - means) / spreads[:, None]).transpose(2, 0, 1)
     patch = as_bells(fit_mixture(scores, _BELLS, rng), means, spreads)
-    return tuning._replace(wide=joined([tuning.wide, levelled(address, group, patch, chosen)]))
+    # For anyone else a patch would only waste jumps, so theirs gets next to no weight.
+    patch = levelled(address, group, patch, chosen, np.where(missed, 1, 1e-300))
+    return tuning._replace(wide=joined([tuning.wide, patch]))
 
 
 def learn_from_draws(design: Design, warm_ups: list[WarmUp], sampled: xr.Dataset) -> None:

@@ -29,7 +29,7 @@ def gaps(address: int, group: Group, bells: Bells, draws: np.ndarray) -> np.ndar
 
 
 def levelled(
-    address: int, group: Group, bells: Bells, draws: np.ndarray, weight: float = 1
+    address: int, group: Group, bells: Bells, draws: np.ndarray, weight: float | np.ndarray = 1
 ) -> Bells:
     """Raise bells to the height of the likelihood, so that those of two fits can be mixed."""
     typical = np.median(gaps(address, group, bells, draws), axis=0)
