@@ -16,6 +16,9 @@ parts:
       - file: book/paper
       - file: book/recovery
       - file: book/people
+      - file: book/checks
+      - file: book/groups
+      - file: book/planning
       - file: book/own-data
       - file: book/claims
   - caption: "Part II: Robbers"
