@@ -93,7 +93,10 @@ def run_chapter(name: str) -> tuple[str, float, list]:
                 family = psutil.Process().children(recursive=True)
                 peak = max(peak, sum(process.memory_info().rss for process in family))
     notebook, cost = job.result()
-    outputs = [cell.get("outputs") for cell in notebook.cells]
+    # Less what differs on every run and is never shown: objects' addresses, and a widget's id.
+    outputs = [
+        re.sub(r"0x\w+>|'model_id': '\w+'", "", str(c.get("outputs"))) for c in notebook.cells
+    ]
     return seconds(start), max(peak / 2**20, cost["megabytes"]), outputs
 
 

@@ -18,7 +18,8 @@ from .warmup import PARTICIPANTS_ONLY, WarmUp, gaps, levelled
 
 LAGGING_R_HAT = 1.02
 _WIDER = 3.0
-_PASSES, _SWEEPS = 2, 8
+_PASSES = 2
+_SWEEPS = 8, 128  # the fewest and most in a pass
 _BELLS, _DRAWS = 4, 400  # of a patch, and those that it is fitted to
 # The bells missed a mode if this share of the draws lies this far above them, on the log scale.
 _MISSED_SHARE, _MISSED = 0.005, 4.0
@@ -87,10 +88,12 @@ def catch_up(
             for hyper, x in zip(hypers, traits, strict=True)
         ]
         before = np.array([state.log_likelihood.sum() for state in states])
+        # The fewer who lag, the more each can have, for a fraction of the cost of a round.
+        times = int(np.clip(len(members) // (2 * len(people)), *_SWEEPS))
         for _ in range(_PASSES):
             tuning = _patched(own.address, group, tuning, traits, rng)
             for state in states:  # each is a view of `traits`
-                sweep(own.address, group, state, tuning, rng, _SWEEPS, PARTICIPANTS_ONLY)
+                sweep(own.address, group, state, tuning, rng, times, PARTICIPANTS_ONLY)
         scores = [to_scores(s.traits, *population(group, s.hyper)).T for s in states]
         posterior["score"].values[:, :, people] = np.reshape(
             scores, (*totals.shape, len(people), -1)
