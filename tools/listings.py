@@ -105,11 +105,9 @@ def timings() -> str:
     sections = []
     for name in ["bart", "foraging", "abc", "commands", "chapters"]:
         path = chapters.BOOK / "timings" / f"{name}.csv"
-        body = f"Not measured. `python -m benchmarks.timings {name}` fills this in."
-        if path.exists():
-            header, *rows = csv.reader(path.read_text("utf-8").splitlines())
-            body = _table(" | ".join(header), rows)
-        sections.append(f"## Table: {name}\n\n{body}\n")
+        header, *rows = csv.reader(path.read_text("utf-8").splitlines())
+        title = name.capitalize() if name in ("commands", "chapters") else f"`riskbook.{name}`"
+        sections.append(f"## {title}\n\n{_table(' | '.join(header), rows)}\n")
     return "\n".join(sections)
 
 
