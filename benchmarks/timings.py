@@ -83,9 +83,8 @@ def time_commands() -> list[dict]:
 def run_chapter(name: str) -> tuple[str, float, list]:
     """Its time, the peak memory of its kernel and any workers together, and its outputs."""
     start, peak = clock(), 0
-    os.environ["RISKBOOK_FITS"] = tempfile.mkdtemp(
-        dir=os.getcwd()
-    )  # so that every fit is made afresh
+    # An empty folder, so that every fit is made afresh.
+    os.environ["RISKBOOK_FITS"] = tempfile.mkdtemp(dir=os.getcwd())
     with ThreadPoolExecutor(1) as thread:
         job = thread.submit(chapters.execute, name)
         while wait([job], timeout=0.25).not_done:
