@@ -29,6 +29,8 @@ def _fitted(function: Callable[[np.ndarray], np.ndarray], degree: int) -> np.nda
 
 # log(erfcx(z) / t) is smooth in t = 2 / (2 + z), which runs from 0 to 1.
 _TAIL_SERIES = tuple(_fitted(lambda u: np.log(erfcx(4 / (u + 1) - 2) * 2 / (u + 1)), 22))
+# Its even and odd powers apart, since LLVM would not vectorise a loop over so many terms.
+_TAIL_EVEN, _TAIL_ODD = _TAIL_SERIES[::2], _TAIL_SERIES[1::2]
 _HALVING_SERIES = tuple(
     (_fitted(lambda u: 2 ** (u / 2), 4) * 2.0 ** np.arange(4, -1, -1)).astype(np.float32)
 )
@@ -101,8 +103,8 @@ def logistic(x: float) -> float:
 @formula
 def _log_tail(x: float) -> float:
     z = abs(x) * math.sqrt(0.5)
-    t = 2 / (2 + z)
-    return _polynomial(_TAIL_SERIES, 2 * t - 1) - z * z
+    u = 4 / (2 + z) - 1
+    return _polynomial(_TAIL_EVEN, u * u) + u * _polynomial(_TAIL_ODD, u * u) - z * z
 
 
 @formula

@@ -143,3 +143,13 @@ def test_diagnostics_match_arviz(memory, length, chains, offset):
     np.testing.assert_allclose(diagnostics.bulk_ess(draws), az.ess(draws, **axes), 1e-6)
     tails = az.ess(draws[::2], method="tail", prob=(0.05, 0.95), **axes)
     np.testing.assert_allclose(diagnostics.tail_ess(draws[::2]), tails, 1e-6)
+
+
+def test_a_trait_that_the_data_say_nothing_about_keeps_its_prior_in_a_large_group(
+    normal_likelihood,
+):
+    measured = np.random.default_rng(1).normal(size=(200, 2))
+    precision = np.tile([4.0, 0.0], (200, 1))
+    means, covariance = sample(normal_likelihood, measured, precision, [], draws=500)
+    assert_means(means[..., 1], 0.5, 0.04)
+    assert_means(np.sqrt(covariance[..., 1, 1]), stats.halfnorm(scale=0.8).mean(), 0.025)

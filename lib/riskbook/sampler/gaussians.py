@@ -48,12 +48,18 @@ def condition(
     root: np.ndarray,
 ) -> Vector:
     """Multiply each lane's labelled component by the group. Returns the product's log mass."""
-    size = len(means)
-    for a in range(size + 1):
+    for a in range(len(root)):
         for b in range(a + 1):
             entries, row = mixture[:, a, b], root[a, b]
             for lane in range(LANES):
                 row[lane] = entries[np.uintp(labels[lane])]
+    return multiply(root, means, precision)
+
+
+@step
+def multiply(root: np.ndarray, means: np.ndarray, precision: np.ndarray) -> Vector:
+    """The same, for components whose lower triangles are already in `root`."""
+    size = len(means)
     corner = get(root, size, size)
     for a in range(size):  # move the origin to the means
         slope = get(root, size, a)

@@ -30,7 +30,7 @@ class Group(NamedTuple):
     sessions: np.ndarray  # rows: the session, and its condition
     coding: np.ndarray  # [condition, parameter, trait]: how traits add up to latent values
     bounds: np.ndarray  # rows: low, high, whether the range starts at the previous parameter
-    design: np.ndarray  # [coefficient, person]
+    design: np.ndarray  # [coefficient, person]: first a row of ones for each trait
     trait: np.ndarray  # the trait whose mean each coefficient moves
     prior_mean: np.ndarray  # of the coefficients
     prior_sd: np.ndarray  # of the coefficients, then of each trait's half-normal SD

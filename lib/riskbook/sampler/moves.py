@@ -1,4 +1,4 @@
-"""The Markov chain: three kinds of move, each of which leaves the exact posterior unchanged.
+"""The Markov chain: four kinds of move, each of which leaves the exact posterior unchanged.
 
 Sixteen walkers, each a chain of its own, move in step, one in each lane. The mixtures only propose
 where to go: every proposal is accepted or refused on the true likelihood.
@@ -11,21 +11,23 @@ import numpy as np
 from numpy.random import Generator
 
 from riskbook.compiling import step, with_callback
-from riskbook.lanes import LANES, Vector, get, put, same, where
+from riskbook.lanes import LANES, Vector, each, get, put, same, where
 from riskbook.sampler.gaussians import (
     condition,
     factorise,
     log_height,
+    multiply,
     normalise,
     pick,
     unwhiten,
     whiten,
 )
-from riskbook.sampler.hierarchy import Group, Likelihood, evaluate, set_means, set_precision
+from riskbook.sampler.hierarchy import Group, Likelihood, evaluate, log_of, set_means, set_precision
 
 _DEGREES = 8.0  # of the Student t that stands in for the hyperparameters' posterior
 _TRIES = 3  # for each entry of L, in each sweep
 _FREE_STEPS = 3  # that a joint move takes on the mixtures alone, before it asks the likelihood
+_STRETCH = 0.8  # the size of a shift or a stretch of one trait, in posterior SDs
 _TURN = 1.1  # the typical angle of such a step: at a right angle it forgets where it was
 
 
@@ -34,11 +36,13 @@ class Tuning(NamedTuple):
 
     mixtures: np.ndarray  # [person, component, trait + 1, trait + 1]
     turns: np.ndarray  # each person's proposals in a sweep
-    kinds: int  # how many of the three kinds of move are made
+    kinds: int  # 1 moves only people, 2 the group as well, and 3 also both together
     centre: np.ndarray  # of the hyperparameters' posterior
+    widths: np.ndarray  # its SDs
     axes: np.ndarray  # its principal directions, in columns one SD long
     inverse_axes: np.ndarray
     attention: np.ndarray  # the chance that a joint move includes each direction
+    stretches: np.ndarray  # the chance, in a sweep, that each trait is shifted and stretched
 
 
 class Walkers(NamedTuple):
@@ -46,7 +50,7 @@ class Walkers(NamedTuple):
 
     hyper: np.ndarray
     points: np.ndarray  # [person, trait]: the traits, then their log-likelihood
-    tally: np.ndarray  # rows: each person's fresh proposals so far, and those accepted
+    tally: np.ndarray  # rows: proposals and those accepted, for each person and then each trait
 
 
 class _Room(NamedTuple):
@@ -105,9 +109,10 @@ def _move_person(
     masses, shares, size = room.weights[0], room.weights[1], len(white)
     set_means(group, walkers.hyper, person, room.means)
     for k in range(len(mixture)):
-        for lane in range(LANES):
-            labels[lane] = k
-        put(masses, condition(mixture, labels, room.means, precision, room.root), k)
+        for a in range(size + 1):
+            for b in range(a + 1):
+                put(room.root, mixture[k, a, b], a, b)
+        put(masses, multiply(room.root, room.means, precision), k)
     normalise(masses)
     misfit = get(point, size) - log_height(mixture, point, shares)
     for turn in range(tuning.turns[person]):
@@ -236,6 +241,16 @@ def _condition_person(
 
 
 @step
+def _settle(gain: Vector, walkers: Walkers, room: _Room, rng: Generator) -> int:
+    """Accept or refuse the hyperparameters and the people in `room`, all at once."""
+    accepted = _decide(gain, room.gain, rng)
+    _adopt(room.gain, room.hypers[0], walkers.hyper)
+    for i in range(len(room.points)):
+        _adopt(room.gain, room.points[i], walkers.points[i])
+    return accepted
+
+
+@step
 def _move_together(
     likelihood: Likelihood,
     group: Group,
@@ -278,10 +293,50 @@ def _move_together(
         unwhiten(room.root, room.means, room.white[i], room.points[i])
         gain += evaluate(likelihood, group, i, room.points[i], room.values)
         gain -= log_height(tuning.mixtures[i], room.points[i], shares)
-    _decide(gain, room.gain, rng)
-    _adopt(room.gain, new, walkers.hyper)
+    _settle(gain, walkers, room, rng)
+
+
+@step
+def _move_trait(
+    likelihood: Likelihood,
+    group: Group,
+    walkers: Walkers,
+    tuning: Tuning,
+    room: _Room,
+    trait: int,
+    rng: Generator,
+) -> None:
+    """Shift one trait's mean and stretch its SD, with everyone keeping their standard score.
+
+    This frees a trait of which the data say little, where the mixtures' shapes are mostly noise.
+    """
+    (count, people), old, new = group.design.shape, walkers.hyper, room.hypers[0]
+    _copy(old, new)
+    for a in (trait, count + trait):
+        width = _STRETCH * tuning.widths[a]
+        for lane in range(LANES):
+            new[a, lane] += width * rng.standard_normal()
+    stretch, volumes = get(new, count + trait) / get(old, count + trait), people
+    for e in range(len(room.means), group.entries.shape[1]):
+        if group.entries[0, e] == trait:
+            put(new, stretch * get(old, count + e), count + e)
+            volumes += 1
+    gain = volumes * each(log_of, stretch) - set_precision(group, old, room.matrices)
+    gain += set_precision(group, new, room.matrices)
     for i in range(people):
-        _adopt(room.gain, room.points[i], walkers.points[i])
+        point, shift = room.points[i], get(new, trait) - get(old, trait)
+        _copy(walkers.points[i], point)
+        set_means(group, old, i, room.means)
+        mean = get(room.means, trait)
+        put(
+            point,
+            mean + shift + stretch * (get(point, trait) - mean),
+            trait,
+        )
+        gain -= get(point, len(point) - 1)
+        gain += evaluate(likelihood, group, i, point, room.values)
+    walkers.tally[0, people + trait] += LANES
+    walkers.tally[1, people + trait] += _settle(gain, walkers, room, rng)
 
 
 def room_for(group: Group, tuning: Tuning) -> _Room:
@@ -328,6 +383,9 @@ def sweep(
                 _move_covariance(group, walkers, room, rng)
             if tuning.kinds > 2:
                 _move_together(likelihood, group, walkers, tuning, room, rng)
+                for trait, chance in enumerate(tuning.stretches):
+                    if rng.random() < chance:
+                        _move_trait(likelihood, group, walkers, tuning, room, trait, rng)
         _copy(walkers.hyper, hypers[draw])
         for person in range(len(walkers.points)):
             _copy(walkers.points[person], points[draw, person])

@@ -19,10 +19,16 @@ _PEOPLE_ONLY, _WITHOUT_JOINT_MOVES, _ALL_MOVES = 1, 2, 3
 # Each stage's draws, and the components that are fitted to them. Warm-up ends once a stage has
 # lasted two autocorrelation times.
 _STAGES = (12, 4), (32, 6), (64, 8), (64, 8)
-_SPACING = 0.55  # between kept draws, in autocorrelation times
-_WORTH_LEARNING = 10  # sweeps between draws, past which learning again costs little
+_ENOUGH_DRAWS = 16  # of each walker, to measure an autocorrelation time
+_SPACING = 0.45  # between kept draws, in autocorrelation times
+_WORTH_LEARNING = 12  # sweeps between draws, past which learning again costs little
 _MOST_APART = 100  # sweeps, in the first round
 _SWEEPS_AT_ONCE = 4000  # of one person, since compiled code cannot be interrupted
+
+
+def _autocorrelation_time(hypers: np.ndarray, apart: float) -> float:
+    """Of the slowest hyperparameter, in sweeps."""
+    return apart * hypers[:, 0].size / ess(hypers.transpose(1, 2, 0)).min()
 
 
 @dataclass
@@ -48,22 +54,24 @@ class Run:
                 "value tried. Check its rules, for example at the very start, and its priors."
             )
         self._learn(self._advance(6), 2)
-        time = 1.0
+        time, spacings = 1.0, list[int]()
         for stage, (draws, components) in enumerate(_STAGES):
             apart = math.ceil(2 * time / draws) if stage > 1 else 1
             hypers, points = (path[draws // 5 :] for path in self._advance(draws, apart))
-            time = apart * hypers[:, 0].size / ess(hypers.transpose(1, 2, 0)).min()
+            time = _autocorrelation_time(hypers, apart)
             self._learn((hypers, points), components)
             if stage and 2 * time < draws * apart:
                 break
-        self.apart = min(math.ceil(_SPACING * time), _MOST_APART)
         length = -(-self.draws // WALKERS_PER_CHAIN)
         self.hypers, self.points = (np.empty((length, *p.shape[1:])) for p in (hypers, points))
-        parts = np.array_split(np.arange(length), min(1 + self.apart // _WORTH_LEARNING, 3, length))
-        for rows in parts:
-            if rows[0]:  # longer walks have seen modes that warm-up missed
+        for rows in np.array_split(np.arange(length), min(3, length)):
+            if rows[0] >= _ENOUGH_DRAWS:  # the proposals have improved since warm-up
+                time = _autocorrelation_time(self.hypers[: rows[0]], np.mean(spacings))
+            self.apart = min(math.ceil(_SPACING * time), _MOST_APART)
+            if rows[0] and self.apart >= _WORTH_LEARNING:  # longer walks see modes that were missed
                 seen = (hypers, self.hypers), (points, self.points)
                 self._relearn(*(np.concatenate([a[::2], b[: rows[0]]]) for a, b in seen))
+            spacings.append(self.apart)
             self._fill(rows[0], rows[-1] + 1)
 
     def extend(self, factor: float) -> None:
@@ -89,11 +97,13 @@ class Run:
         points[:, :-1] = means_at(group, hyper)[..., None]
         self.rngs = self.rng.spawn(-(-self.chains * WALKERS_PER_CHAIN // LANES))
         self.blocks = [
-            Walkers(np.outer(hyper, np.ones(LANES)), points.copy(), np.zeros((2, people)))
+            Walkers(np.outer(hyper, np.ones(LANES)), points.copy(), np.zeros((2, people + size)))
             for _ in self.rngs
         ]
         flat, same = np.zeros((people, 1, size + 1, size + 1)), np.eye(len(hyper))
-        self.tuning = Tuning(flat, np.full(people, 3), _PEOPLE_ONLY, hyper, same, same, same[0])
+        self.tuning = Tuning(
+            flat, np.full(people, 3), _PEOPLE_ONLY, hyper, hyper, same, same, hyper, hyper
+        )
 
     def _fill(self, start: int, end: int) -> None:
         self.hypers[start:end], self.points[start:end] = self._advance(end - start, self.apart)
@@ -106,7 +116,7 @@ class Run:
         self, draws: tuple[np.ndarray, np.ndarray], components: int, kinds: int = _ALL_MOVES
     ) -> None:
         tried, taken = np.sum([block.tally for block in self.blocks], axis=0)
-        acceptance = taken / np.maximum(tried, 1)
+        acceptance = (taken + 0.5) / (tried + 1)
         self.tuning = learn(
             self.group, draws, acceptance, components, kinds, self.rng, self.threads
         )

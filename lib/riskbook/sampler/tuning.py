@@ -10,6 +10,7 @@ from riskbook.sampler.moves import Tuning
 
 _PEOPLE_AT_ONCE = 8  # keeps a mixture's working arrays in the processor's cache
 _DIRECTIONS = 2  # in a joint move, on average
+_WORTH_STRETCHING = 0.2  # the share of a trait's stretches that must be accepted
 
 
 def means_at(group: Group, hyper: np.ndarray) -> np.ndarray:
@@ -25,15 +26,24 @@ def _turns(points: np.ndarray, acceptance: np.ndarray) -> np.ndarray:
     return np.clip(turns.round(), 1, np.clip(len(turns) / 5, 12, 40)).astype(np.intp)
 
 
-def _joint_directions(group: Group, spread: np.ndarray, sds: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Joint moves go where the posterior is much wider than one move of the group alone."""
+def _joint_moves(
+    group: Group, spread: np.ndarray, sds: np.ndarray, acceptance: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """They go where the posterior is much wider than one move of the group alone.
+
+    A trait is stretched often if it is among the slowest, and if stretching it works.
+    """
     people, (rows, columns) = group.design.shape[1], group.entries
     information = np.r_[(group.design**2).sum(axis=1), people * (1 + (rows == columns))]
     reach = np.r_[sds[group.trait], sds[rows]] / np.sqrt(information + 2)
     slowness, directions = np.linalg.eigh(spread / np.outer(reach, reach))
     slowness = np.maximum(slowness, 1)
     axes, need = reach[:, None] * directions * np.sqrt(slowness), slowness - 0.9
-    return axes.copy(), np.linalg.inv(axes).copy(), np.minimum(_DIRECTIONS * need / need.sum(), 1)
+    widths, size = np.sqrt(np.diag(spread)), len(sds)
+    own = ((widths / reach) ** 2)[[np.arange(size), len(group.trait) + np.arange(size)]].max(axis=0)
+    stretches = np.clip(3 * (acceptance - _WORTH_STRETCHING) * own / own.max(), 0.01, 1)
+    attention = np.minimum(_DIRECTIONS * need / need.sum(), 1)
+    return widths, axes.copy(), np.linalg.inv(axes).copy(), attention, stretches
 
 
 @np.errstate(invalid="ignore")
@@ -46,7 +56,7 @@ def learn(
     rng: np.random.Generator,
     threads: Executor,
 ) -> Tuning:
-    """From draws of the hyperparameters and of people, and how often each person accepted."""
+    """From draws of the hyperparameters and of people, and how often each proposal was taken."""
     (hypers, points), size = draws, group.coding.shape[2]
     pooled, settled = np.concatenate(hypers.mT), components > 2
     centre, spread, roots = pooled.mean(axis=0), np.cov(pooled.T), factors(group, pooled)
@@ -61,8 +71,8 @@ def learn(
 
     return Tuning(
         np.concatenate(list(threads.map(fit, starts, rng.spawn(len(starts))))),
-        _turns(points, acceptance) if settled else np.full(len(means), 3),
+        _turns(points, acceptance[:-size]) if settled else np.full(len(means), 3),
         kinds,
         centre,
-        *_joint_directions(group, spread, np.sqrt(np.diag(covariance))),
+        *_joint_moves(group, spread, np.sqrt(np.diag(covariance)), acceptance[-size:]),
     )
