@@ -66,7 +66,7 @@ def chosen_on(facts: np.ndarray, k: int) -> Chosen:
 @cache
 def likelihood_of(formulas: Formulas, rough: bool = False) -> Kernel:
     """It writes a row for each balloon or, given room for one row only, their scored total."""
-    (start, read, update), (prepare, score, _) = formulas.learning, response_of(formulas, rough)
+    (start, read, update), (prepare, score, *_) = formulas.learning, response_of(formulas, rough)
     split, end, lapses = formulas.split, formulas.end, formulas.lapses
     length = (0,) * (end + lapses)
 

@@ -6,10 +6,12 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 
 from riskbook.bart.model.models import Formulas
 from riskbook.bart.model.parts import Rule, unchanged
 from riskbook.compiling import formula, inline
+from riskbook.errors import InputError
 from riskbook.fastmath import exp, expm1, log, log1p, logistic, rough_decay, rough_log
 from riskbook.lanes import LANES, Vector, each, get, like, put, same
 
@@ -33,6 +35,7 @@ class Response(NamedTuple):
     prepare: Callable[..., np.ndarray]  # (most pumps, values): a table for `score`, in lanes
     score: Callable[..., Vector]  # (outlook, chosen, table, values): log chance, in lanes
     chance: Callable[..., float]  # (outlook, pump, values): of making a pump, once it is reached
+    draw: Callable[..., float]  # (outlook, forced pumps, most pumps, values, rng): the pumps made
 
 
 @cache
@@ -99,7 +102,20 @@ def _choice(combine: Rule, per_balloon: Rule, per_pump: Rule, rough: bool) -> Re
         odds = combine(per_balloon(outlook, *values), per_pump(pump, *values), *values)
         return logistic(odds) if odds == odds else odds
 
-    return Response(prepare, score, chance)
+    @formula
+    def draw(outlook: object, pumps: float, most: float, values: tuple, rng: Generator) -> float:
+        while pumps < most and _checked(chance(outlook, pumps + 1, values)) > rng.random():
+            pumps += 1
+        return pumps
+
+    return Response(prepare, score, chance, draw)
+
+
+@formula
+def _checked(chance: float) -> float:
+    if math.isnan(chance):
+        raise InputError("The model's rules gave NaN for these parameter values.")
+    return chance
 
 
 @formula
@@ -144,7 +160,17 @@ def _intention(at_least: Rule, logarithmic: bool) -> Response:
             return 0.0
         return math.exp(after - before) if logarithmic else after / before
 
-    return Response(prepare, score, chance)
+    @formula
+    def draw(outlook: object, pumps: float, most: float, values: tuple, rng: Generator) -> float:
+        given = at_least(outlook, pumps, *values) if pumps else certain
+        level = given - rng.standard_exponential() if logarithmic else given * rng.random()
+        while pumps < most:  # bisect for the last number whose chance is above that level
+            middle = np.ceil((pumps + most) / 2)
+            reached = _checked(at_least(outlook, middle, *values)) > level
+            pumps, most = (middle, most) if reached else (pumps, middle - 1)
+        return pumps
+
+    return Response(prepare, score, chance, draw)
 
 
 @formula

@@ -36,7 +36,7 @@ class Played(NamedTuple):
 
 @cache
 def _player(formulas: Formulas) -> Callable[..., None]:
-    (start, read, update), chance = formulas.learning, response_of(formulas).chance
+    (start, read, update), draw = formulas.learning, response_of(formulas).draw
     split, end, lapses = formulas.split, formulas.end, formulas.lapses
     size = end + lapses
 
@@ -56,13 +56,10 @@ def _player(formulas: Formulas) -> Callable[..., None]:
                 point, typed = points[data.rows[k]], not math.isnan(facts[k, at.TARGET])
                 most = np.fmin(facts[k, at.CAPACITY], MAX_PUMPS) if typed else point
                 pumps = facts[k, at.FORCED]
-                while pumps < most:
-                    own = chance(outlook, pumps + 1, responding)
-                    if math.isnan(own):
-                        raise InputError("The model's rules gave NaN for these parameter values.")
-                    if rng.random() >= (lapse_reaches(pumps + 1, pumps) if strays else own):
-                        break
+                while strays and pumps < most and rng.random() < lapse_reaches(pumps + 1, pumps):
                     pumps += 1
+                if not strays:
+                    pumps = draw(outlook, pumps, float(most), responding, rng)
                 facts[k, at.PUMPS], facts[k, at.BURST] = min(pumps, point), pumps >= point
                 facts[k, at.TARGET] = pumps if typed else math.nan
                 state = floats(update(state, played(facts, k), *learning))
