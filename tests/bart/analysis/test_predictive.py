@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from riskbook import bart
+from riskbook.bart.analysis.predictive import shared_points
 
 QUICK = {"seed": 1, "cores": 1, "progress": False, "draws": 100}
 pytestmark = pytest.mark.filterwarnings("ignore::riskbook.bart.ConvergenceWarning")
@@ -44,3 +45,28 @@ def test_habits_are_counted_as_a_plain_loop_counts_them_and_missed():
     }
     assert checks.loc[list(expected), "observed"].to_dict() == pytest.approx(expected)
     assert set(checks.query("missed").index) == {"round numbers", "repeats"}
+
+
+def dealt(people, seed):
+    points = np.arange(4, 124, 4)
+    lists = np.random.default_rng(seed).permuted(np.tile(points, (people, 1)), axis=1)
+    return points, bart.simulate("aim", people, seed=seed, burst_points=lists, level=50)
+
+
+def test_a_shuffled_list_of_burst_points_is_found():
+    points, data = dealt(1000, 1)
+    pumps, burst = data["pumps"].to_numpy(), data["burst"].to_numpy()
+    np.testing.assert_array_equal(shared_points(pumps, burst, np.arange(len(data)) // 30), points)
+
+
+@pytest.mark.parametrize(("people", "task"), [(1, {}), (3, {}), (60, {}), (60, {"capacity": 12})])
+@pytest.mark.parametrize("seed", range(5))
+def test_balloons_drawn_afresh_are_not_taken_for_a_list(people, task, seed):
+    data = bart.simulate("eu", people, seed=seed, **task)
+    columns = data["pumps"].to_numpy(), data["burst"].to_numpy(), np.arange(len(data)) // 30
+    assert shared_points(*columns) is None
+
+
+def test_replays_of_a_shuffled_list_match_the_true_model():
+    checks = bart.predictive_checks(bart.fit(dealt(20, 2)[1], "aim", **QUICK))
+    assert "shuffled" in checks.attrs["bursts"] and not checks["missed"].any()

@@ -16,6 +16,7 @@ from riskbook.errors import InputError
 
 _PARTS = 5  # of a session, in the learning curve
 _ENOUGH_BALLOONS = 100  # for a covariate's category to have a hazard of its own
+_ENOUGH_REPEATS = 15  # that chance would give, for their absence to show a shuffled list
 
 
 def observed_survival(pumps: np.ndarray, burst: np.ndarray) -> np.ndarray:
@@ -36,8 +37,27 @@ def _kinds_of_balloon(played: pd.DataFrame, fit: xr.DataTree) -> list[np.ndarray
     return [np.asarray(rows) for rows in played.groupby(keys, dropna=False).indices.values()]
 
 
+def shared_points(pumps: np.ndarray, burst: np.ndarray, session: np.ndarray) -> np.ndarray | None:
+    """The burst points, if every session was dealt one shuffled list of different ones.
+
+    The observed hazard is then too high, since people pump further while the list's low points
+    are still to come. Points that nobody met are put past the most pumps seen.
+    """
+    points, counts = np.unique(pumps[burst == 1], return_counts=True)
+    own, length = np.bincount(session, burst), np.bincount(session).max()
+    alike = counts @ (counts - 1) / max(counts.sum() * (counts.sum() - 1), 1)
+    repeated = pd.DataFrame({"session": session, "point": pumps})[burst == 1].duplicated().any()
+    if repeated or len(points) > length or alike * (own @ (own - 1)) / 2 < _ENOUGH_REPEATS:
+        return None
+    return np.pad(points, (0, length - len(points)), constant_values=pumps.max() + 1)
+
+
 def _burst_process(
-    played: pd.DataFrame, fit: xr.DataTree, capacity: int | None, rng: np.random.Generator
+    played: pd.DataFrame,
+    session: np.ndarray,
+    fit: xr.DataTree,
+    capacity: int | None,
+    rng: np.random.Generator,
 ) -> tuple[Callable[[], np.ndarray], str]:
     shape = (len(played),)
     if capacity is not None:
@@ -51,6 +71,11 @@ def _burst_process(
         risk = played["risk"].to_numpy()
         return lambda: draw_burst_points(shape, None, risk, rng), "at the risk in the `risk` column"
     pumps, burst = played["pumps"].to_numpy(), played["burst"].to_numpy()
+    if (shared := shared_points(pumps, burst, session)) is not None:
+        lists = np.tile(shared, (session[-1] + 1, 1))
+        place = np.arange(len(session)) - np.searchsorted(session, session)
+        how = "at the points of the one list that all participants shared, shuffled for each"
+        return lambda: rng.permuted(lists, axis=1)[session, place], how
     kinds = _kinds_of_balloon(played, fit)
     curves = [(rows, 1 - observed_survival(pumps[rows], burst[rows])) for rows in kinds]
 
@@ -115,15 +140,16 @@ def predictive_checks(
 
     `z` is how many SDs of the replays the data lie from their mean, and `missed` marks a check that
     is further out than chance explains, given their number. Balloons burst up to `capacity` if
-    given, else by a `risk` column, else at the data's own hazard in each group, condition and
-    colour; `.attrs["bursts"]` says which.
+    given, else by a `risk` column, else by a shuffle of the list of burst points if all shared one,
+    else at the data's own hazard in each group, condition and colour; `.attrs["bursts"]` says
+    which.
 
     >>> bart.predictive_checks(fit).query("missed")
     """
     model, rng = fitted_model(fit, model), np.random.default_rng(seed)
     arranged = arrange(fitted_data(fit), model, fit.attrs["within"] or None)
     played, session = arranged.data.iloc[arranged.order], arranged.session_of_balloon
-    burst_points, how = _burst_process(played, fit, capacity, rng)
+    burst_points, how = _burst_process(played, session, fit, capacity, rng)
     first = np.searchsorted(session, session)
     length = np.bincount(session)[session]
     part = (np.arange(len(played)) - first) * min(_PARTS, length.max()) // length
