@@ -14,7 +14,7 @@ from riskbook import bart
 from riskbook.abc import run_chunks
 from riskbook.bart.analysis.studies import fit_in_study
 from riskbook.bart.inference import fitting
-from riskbook.runs import MonteCarlo
+from tools.record import MonteCarlo
 
 type Tables = dict[str, pd.DataFrame]
 

@@ -2,7 +2,8 @@
 
 from unittest.mock import patch
 
-from riskbook import abc, runs
+from riskbook import abc
+from tools import record
 
 
 def other_draws(number):
@@ -15,4 +16,4 @@ def other_draws(number):
     return patch.multiple(abc, **{name: reseeded(getattr(abc, name)) for name in names})
 
 
-MONTE_CARLO = runs.MonteCarlo(other_draws)
+MONTE_CARLO = record.MonteCarlo(other_draws)

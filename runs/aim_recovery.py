@@ -12,10 +12,11 @@ SEED = 1
 TOLERANCE = _bart.UNCOMPARED | dict.fromkeys(["r", "bias"], _bart.MONTE_CARLO)
 TOLERANCE["coverage"] = 0.2
 
+# The intervals of one study tend to miss together, since they share the group's estimates.
 STUDIES = {
-    ("aim", "standard"): 3,
-    ("aim", "8 pumps"): 2,
-    ("aim", "automatic"): 2,
+    ("aim", "standard"): 8,
+    ("aim", "8 pumps"): 8,
+    ("aim", "automatic"): 4,
     ("stl", "standard"): 2,
     ("stl-d", "standard"): 2,
     ("censored", "standard"): 2,
@@ -31,9 +32,7 @@ def compute(seed: int, miniature: bool) -> _bart.Tables:
             )
         else:
             played = bart.simulate(model, size, seed=rng, automatic=task == "automatic")
-        # Small balloons say nothing about rounding, whose group mean then mixes slowly.
-        effort = SHORT if miniature else {"max_rounds": 1} if task == "8 pumps" else {}
-        fit = fit_in_study(played, model, rng, **effort)
+        fit = fit_in_study(played, model, rng, **SHORT if miniature else {})
         values = played.groupby("participant")[bart.MODELS[model].names].first()
         most = played.filter(["pumps", "target"]).max(axis=None)
         intended = bart.trace(played, model, **dict(values.items()))["intended"].clip(upper=most)

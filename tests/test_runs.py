@@ -8,6 +8,7 @@ import pytest
 
 from riskbook import bart, runs
 from riskbook.errors import InputError
+from tools import record
 
 
 def assert_within(fresh, stored, table, script):
@@ -16,8 +17,8 @@ def assert_within(fresh, stored, table, script):
     assert list(new.columns) == list(old.columns)
     assert len(new) == len(old)
     for column in old:
-        allowed = runs.tolerance(script, table, column)
-        if isinstance(allowed, runs.MonteCarlo):
+        allowed = record.tolerance(script, table, column)
+        if isinstance(allowed, record.MonteCarlo):
             error = runs.Recording(stored.folder / "errors")[table][column]
             # The second term is for a rounded figure that happened never to vary.
             limit = allowed.errors * error + 1e-3 * old[column].abs().clip(upper=1) * (error < 1e-9)
@@ -32,15 +33,15 @@ def assert_within(fresh, stored, table, script):
 
 
 def rerun(name, folder):
-    script, stored = runs.script(name), runs.load(f"{name}/miniature")
+    script, stored = record.script(name), runs.load(f"{name}/miniature")
     needed = getattr(script, "PUBLIC_FILES", [])
-    present = runs.checksums(needed)
+    present = record.checksums(needed)
     if len(present) < len(needed):
         pytest.skip(f"needs public files ({', '.join(needed)}): set RISKBOOK_DATA")
     assert present == stored.provenance["inputs"] == runs.load(name).provenance["inputs"]
 
     tables = script.compute(script.SEED, True)
-    runs.write(tables, folder)
+    record.write(tables, folder)
     assert list(tables) == stored.provenance["tables"]
     for table in tables:
         assert_within(runs.Recording(folder), stored, table, script)
@@ -65,7 +66,7 @@ def test_a_miniature_notices_a_target_that_is_a_twentieth_too_high(tmp_path, mon
 @pytest.mark.parametrize("name", runs.names())
 def test_full_run_is_stored_with_the_scripts_seed(name):
     run = runs.load(name)
-    assert run.provenance["seed"] == runs.script(name).SEED
+    assert run.provenance["seed"] == record.script(name).SEED
     assert all(len(run[table].columns) for table in run.provenance["tables"])
 
 
@@ -81,7 +82,7 @@ def test_a_drifted_column_fails_and_a_tolerated_one_passes():
 
 def test_tables_come_back_with_ids_as_text_and_named_indexes_as_columns(tmp_path):
     table = pd.DataFrame({"participant": ["007", "7"], "mean": [0.25, 1e-7]})
-    runs.write({"a": table.set_index("participant"), "b.parquet": table}, tmp_path)
+    record.write({"a": table.set_index("participant"), "b.parquet": table}, tmp_path)
     for name in ["a", "b.parquet"]:
         pd.testing.assert_frame_equal(runs.Recording(tmp_path)[name], table)
 

@@ -13,6 +13,7 @@ from riskbook.foraging.game import towards
 from riskbook.foraging.inference import network, options, reference
 from riskbook.foraging.inference.summaries import HABITS, PERIODS, choice_sums, habit_features
 from tests.test_runs import rerun
+from tools import record
 
 GAME = RULES.game("high")
 TABLE = foraging.choice_table()
@@ -92,7 +93,7 @@ def test_the_retreat_is_dated_to_within_a_period_despite_slips(tau):
 
 
 def test_the_gradient_that_trains_the_network_matches_finite_differences():
-    run, rng = runs.script("foraging_network"), np.random.default_rng(1)
+    run, rng = record.script("foraging_network"), np.random.default_rng(1)
     data = [run.examples("macro-vfa", 2, [1])]
     weights = {name: x.astype(float) for name, x in run.first_weights(data, rng).items()}
     described, taken, player, terms = data[0]

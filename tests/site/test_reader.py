@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from riskbook import bart, foraging, runs
 from riskbook.cli import main
-from tools import chapters
+from tools import chapters, record
 from tools.browser import jupyter_lab
 
 PHONE, LAPTOP = 390, 1280
@@ -109,7 +109,7 @@ def test_a_class_plays_the_balloons_and_one_command_fits_their_files(visit, tmp_
         data = bart.read(saved(page.get_by_role("button", name="Save my balloons"), folder))
         assert data[["pumps", "burst"]].to_numpy().tolist() == announced
 
-        mine = runs.script("players").measures(data).iloc[0]
+        mine = record.script("players").measures(data).iloc[0]
         assert mine.notna().all() and mine["score"] == bart.summary(data)["adjusted_score"].item()
         for name, value in mine.items():
             text = page.locator(f"[data-measure={name}]").inner_text().replace("−", "-")
