@@ -44,8 +44,8 @@ def shared_points(pumps: np.ndarray, burst: np.ndarray, session: np.ndarray) -> 
     are still to come. Points that nobody met are put past the most pumps seen.
     """
     points, counts = np.unique(pumps[burst == 1], return_counts=True)
-    own, length = np.bincount(session, burst), np.bincount(session).max()
-    alike = counts @ (counts - 1) / max(counts.sum() * (counts.sum() - 1), 1)
+    own, length = np.bincount(session, burst), int(np.bincount(session).max())
+    alike = counts @ (counts - 1) / max(int(own.sum() * (own.sum() - 1)), 1)
     repeated = pd.DataFrame({"session": session, "point": pumps})[burst == 1].duplicated().any()
     if repeated or len(points) > length or alike * (own @ (own - 1)) / 2 < _ENOUGH_REPEATS:
         return None
