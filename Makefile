@@ -1,5 +1,6 @@
 BIN := .venv/bin
 READY := .venv/.installed
+VERSION := $(shell cat .python-version)
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 .PHONY: book test setup lint test-site runs handouts pdf timings sync lock clean
@@ -13,13 +14,13 @@ test: $(READY)  ## Test the package and the tools
 setup: $(READY)  ## Make .venv from the locked versions
 
 $(BIN)/python:
-	@for python in $(PYTHON) python3.13 python3.12 python3; do \
-	  if $$python -c 'import sys; sys.exit(sys.version_info < (3, 12))' 2>/dev/null; then \
+	@for python in $(PYTHON) python$(VERSION) python3; do \
+	  if $$python --version 2>/dev/null | grep -qF "Python $(VERSION)."; then \
 	    exec $$python -m venv .venv; \
 	  fi; \
 	done; \
-	echo "This needs Python 3.12 or 3.13, and found neither. Get one from python.org/downloads,"; \
-	echo "or with 'pyenv install 3.13' or 'conda create -n book python=3.13'."; \
+	echo "This needs Python $(VERSION), and did not find it. Get it from python.org/downloads,"; \
+	echo "or with 'pyenv install $(VERSION)' or 'conda create -n book python=$(VERSION)'."; \
 	echo "If it is not on PATH, name it: make PYTHON=/path/to/python"; \
 	exit 1
 
@@ -53,8 +54,8 @@ timings: $(READY)  ## Time every function, command and chapter, into _build/timi
 sync: $(READY)  ## Rewrite each chapter's .ipynb from its .md
 	-$(BIN)/python -m tools.sync
 
-lock:  ## Resolve requirements.lock again from pyproject.toml (needs uv)
-	uv pip compile pyproject.toml --extra dev --universal --python-version 3.12 --quiet \
+lock:  ## Lock the latest versions that pyproject.toml allows (needs uv)
+	uv pip compile pyproject.toml --extra dev --universal --python-version $(VERSION) --upgrade --quiet \
 	  --no-annotate --custom-compile-command "make lock" --output-file requirements.lock
 
 clean:

@@ -2,7 +2,7 @@
 name: balloons-and-robbers
 channels: [conda-forge]
 dependencies:
-  - python=3.13
+  - python=3.14
   - pip
   - pip:
       - --constraint requirements.lock

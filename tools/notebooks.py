@@ -25,7 +25,7 @@ SETUP = """\
 *From the book "Balloons and Robbers" (text CC BY 4.0, code MIT). The numbers in the text are those
 of the book's own run, so they stay as they are when you change the code.*
 
-*On Binder, everything is installed. Elsewhere this notebook needs Python 3.12 or 3.13 and the
+*On Binder, everything is installed. Elsewhere this notebook needs Python 3.14 and the
 book's `riskbook` package. Get {source}, and in that folder run `pip install -e ".[book]"` and then
 `jupyter lab`.*"""
 FOLDED = {"jupyter": {"source_hidden": True}}

@@ -7,6 +7,7 @@ vector instructions the processor has. None of this can be called from Python.
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numba.extending
@@ -129,6 +130,10 @@ def _is_tuple(kind: _Code) -> bool:
     return isinstance(kind, types.BaseAnonymousTuple)
 
 
+def _for_parts(function: Callable[..., _Code], builder: _Code, kind: _Code, value: _Code) -> list:
+    return list(map(function, kind, cgutils.unpack_tuple(builder, value, len(kind)), strict=True))
+
+
 def _retyped(kind: _Code, leaf: Callable[[_Code], _Code]) -> _Code:
     """The type with `leaf` applied to everything in its tuples, at any depth."""
     if _is_tuple(kind):
@@ -150,8 +155,8 @@ def _like(_: _Code, array: _Code, vectors: _Code) -> _Code:
         def convert(kind: _Code, value: _Code) -> _Code:
             if isinstance(kind, _VectorType):
                 return builder.fptrunc(value, context.get_value_type(wanted))
-            parts = map(convert, kind, cgutils.unpack_tuple(builder, value, len(kind)))
-            return context.make_tuple(builder, _retyped(kind, lambda _: wanted), list(parts))
+            parts = _for_parts(convert, builder, kind, value)
+            return context.make_tuple(builder, _retyped(kind, lambda _: wanted), parts)
 
         return convert(vectors, values[1])
 
@@ -196,7 +201,7 @@ def _each(typing: _Code, function: _Code, arguments: _Code) -> _Code:
         # Vectors wait in memory while a loop visits their lanes. LLVM then removes both.
         def spill(kind: _Code, value: _Code) -> Callable[[_Code], _Code]:
             if _is_tuple(kind):
-                parts = list(map(spill, kind, cgutils.unpack_tuple(builder, value, len(kind))))
+                parts = _for_parts(spill, builder, kind, value)
                 return lambda lane: cgutils.make_anonymous_struct(builder, [p(lane) for p in parts])
             if isinstance(kind, _VectorType):
                 slot = cgutils.alloca_once_value(builder, value)
@@ -206,14 +211,12 @@ def _each(typing: _Code, function: _Code, arguments: _Code) -> _Code:
         def retuple(kind: _Code, value: _Code) -> _Code:
             if not _is_tuple(kind):
                 return value
-            parts = map(retuple, kind, cgutils.unpack_tuple(builder, value, len(kind)))
-            return context.make_tuple(builder, kind, list(parts))
+            return context.make_tuple(builder, kind, _for_parts(retuple, builder, kind, value))
 
         def collect(kind: _Code, value: _Code, lane: _Code) -> Callable[[], _Code]:
             lifted = _retyped(kind, _lifted)
             if _is_tuple(kind):
-                items = zip(kind, cgutils.unpack_tuple(builder, value, len(kind)), strict=True)
-                parts = [collect(part, item, lane) for part, item in items]
+                parts = _for_parts(partial(collect, lane=lane), builder, kind, value)
                 return lambda: context.make_tuple(builder, lifted, [part() for part in parts])
             with builder.goto_entry_block():
                 slot = builder.alloca(context.get_value_type(lifted))

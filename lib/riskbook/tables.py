@@ -112,7 +112,7 @@ def read_tables(
             return [_unread(path, f"a raw E-Prime log. {_EPRIME}")]
         _limit(path, rows=text.count("\n") - 1)
         return [_text_table(path, text, keys, prepare)]
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:  # each library has errors of its own for a damaged file
         cause = getattr(error, "strerror", None) or error
@@ -292,7 +292,7 @@ def _table(
     width, fault = len(header), None
     schema = pa.schema([*((str(column), pa.string()) for column in named), ("line", pa.int64())])
     chunks = [schema.empty_table()]
-    for batch in itertools.batched(itertools.chain(top[at + 1 :], rows), 2_000):
+    for batch in itertools.batched(itertools.chain(top[at + 1 :], rows), 2_000, strict=False):
         kept = [(line, cells) for line, cells in batch if cells != first and "".join(cells).strip()]
         if kept and kept[-1][1][-1].endswith("\0"):
             fault = f"{path}, line {kept[-1][0]}: a quote opens and never closes. Remove it."

@@ -48,6 +48,12 @@ def test_help_imports_no_science():
     assert list(options.MODELS) == list(bart.MODELS)
 
 
+def test_a_mistyped_command_gets_a_suggestion(capsys):
+    with pytest.raises(SystemExit):
+        main(["bart", "simulat"])
+    assert "maybe you meant 'simulate'" in capsys.readouterr().err
+
+
 def test_summary_loads_nothing_that_only_a_fit_needs():
     code = "import sys, riskbook.cli as c; c.main(sys.argv[1:]); print(*sys.modules)"
     command = [sys.executable, "-c", code, "bart", "summary", SAMPLES / "table.csv"]

@@ -145,10 +145,14 @@ def test_the_source_archive_holds_every_tracked_file():
     assert set(tracked.stdout.splitlines()) - offered == set()
 
 
-def test_make_says_how_to_get_python_when_none_is_new_enough(tmp_path):
-    for name in ["python3", "python3.12", "python3.13"]:
-        (tmp_path / name).write_text("#!/bin/sh\nexit 1\n")
-        (tmp_path / name).chmod(0o755)
+@pytest.mark.parametrize(("found", "serves"), [("3.13.2", 0), ("3.14.0", 1), ("3.15.1", 0)])
+def test_make_takes_only_the_python_that_the_lock_has_wheels_for(tmp_path, found, serves):
+    (tmp_path / "python3").write_text(f"#!/bin/sh\necho Python {found}\n")
+    (tmp_path / "python3").chmod(0o755)
+    (tmp_path / "cat").symlink_to(shutil.which("cat"))
+    (tmp_path / "grep").symlink_to(shutil.which("grep"))
+    shutil.copy(chapters.ROOT / ".python-version", tmp_path)
     command = [shutil.which("make"), "-f", chapters.ROOT / "Makefile", ".venv/bin/python"]
     made = subprocess.run(command, cwd=tmp_path, env={"PATH": str(tmp_path)}, capture_output=True)
-    assert made.returncode and b"pyenv install 3.13" in made.stdout
+    assert (made.returncode == 0) == serves
+    assert (b"pyenv install 3.14" in made.stdout) != serves

@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from riskbook.cli import bart, foraging, foraging_fit
 from riskbook.errors import InputError, as_flags
@@ -15,7 +16,7 @@ from riskbook.errors import InputError, as_flags
 
 def build_parser() -> argparse.ArgumentParser:
     """Every command. Each sets `run`, a function from its arguments to an exit status."""
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="riskbook",
         description="Computational models of risky choice.",
         epilog="Exit status: 0 done, 2 bad input, 3 written but not converged, 130 interrupted.",
@@ -65,6 +66,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     finally:
         for stop in stops:
             signal.signal(stop, signal.SIG_DFL)
+
+
+class _Parser(argparse.ArgumentParser):
+    """Suggests the nearest name for a mistyped one. Its commands' parsers are of this class too."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(suggest_on_error=True, **options)
 
 
 class _Version(argparse.Action):

@@ -177,7 +177,7 @@ def _seed(given: Namespace) -> int:
     return secrets.randbelow(10**9) if given.seed is None else given.seed
 
 
-def _finish(fits: "dict[str, xr.DataTree]", page: Path) -> int:
+def _finish(fits: dict[str, xr.DataTree], page: Path) -> int:
     converged = True
     for name, result in fits.items():
         verdict = bart.convergence(result)

@@ -43,7 +43,7 @@ def read(
     covariates: Collection[str] = (),
     measures: Collection[str] = (),
     quiet: bool = False,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     return bart.read(
         given.files,
         columns={r: names for r in ROLES.split() if (names := getattr(given, f"{r}_column"))},

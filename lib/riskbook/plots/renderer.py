@@ -64,7 +64,7 @@ def _draw(spec: str) -> str:
         assert server.stdout is not None
         print(spec, file=server.stdin, flush=True)
         answer = json.loads(server.stdout.readline())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise RenderError("The chart renderer stopped. It cannot run under `ulimit -v`.") from None
     if "error" in answer:
         raise RenderError(answer["error"])

@@ -328,11 +328,7 @@ def _move_trait(
         _copy(walkers.points[i], point)
         set_means(group, old, i, room.means)
         mean = get(room.means, trait)
-        put(
-            point,
-            mean + shift + stretch * (get(point, trait) - mean),
-            trait,
-        )
+        put(point, mean + shift + stretch * (get(point, trait) - mean), trait)
         gain -= get(point, len(point) - 1)
         gain += evaluate(likelihood, group, i, point, room.values)
     walkers.tally[0, people + trait] += LANES

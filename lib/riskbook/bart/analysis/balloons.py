@@ -29,7 +29,7 @@ class Traces:
     quantities: np.ndarray  # belief, target and intended pumps, as [quantity, draw, row]
 
     @classmethod
-    def of(cls, fit: xr.DataTree, model: Model | None = None, draws: int = DRAWS) -> "Traces":
+    def of(cls, fit: xr.DataTree, model: Model | None = None, draws: int = DRAWS) -> Traces:
         model, size = fitted_model(fit, model), fit["posterior"].sizes
         sessions = arrange(fitted_data(fit), model, fit.attrs["within"] or None)
         kept = slice(None, None, -(-size["chain"] * size["draw"] // draws))

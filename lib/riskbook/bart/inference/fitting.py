@@ -100,12 +100,8 @@ def fit_design(
         raise InputError(
             "A fit needs at least 10 draws, 1 chain, 1 round and 1 core, and a seed of 0 or more."
         )
-    formulas, blocks, path, result = (
-        dict(covariates or {}),
-        blocks_of(design, correlated),
-        None,
-        None,
-    )
+    formulas, blocks = dict(covariates or {}), blocks_of(design, correlated)
+    path, result = None, None
     if cache is not None and seed is not None:
         name = file_name(design, (formulas, blocks, int(seed), draws, chains, max_rounds))
         path = Path(cache, name) if name else None

@@ -64,7 +64,7 @@ def variables(text: str) -> list[str]:
     written, columns = _parse(text)
     try:
         formula = Formula(written)
-    except (FormulaicError, SyntaxError):
+    except FormulaicError, SyntaxError:
         raise _unusable(text, "it is not a formula") from None
     if not isinstance(formula, SimpleFormula):
         raise _unusable(text, "give only the right-hand side")

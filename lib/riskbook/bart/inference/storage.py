@@ -41,7 +41,7 @@ def load(path: str | PathLike[str]) -> xr.DataTree:
     try:
         with xr.open_datatree(path, engine="h5netcdf") as stored:
             fit = stored.load()
-    except (OSError, ValueError, KeyError):
+    except OSError, ValueError, KeyError:
         raise InputError(f"{path} is not a saved fit, or is damaged.") from None
     version = fit.attrs.get("format_version")
     if version is None or "model" not in fit.attrs:

@@ -103,7 +103,7 @@ class Model:
             known = ", ".join(self.names)
             raise InputError(f"{self.name} has no parameter `{unknown[0]}`. It has {known}.")
 
-    def with_lapse(self) -> "Model":
+    def with_lapse(self) -> Model:
         """The same model, with a chance `lapse` of playing a balloon with no regard to it.
 
         In a lapse, the chance of intending n pumps or more is 16 / (16 + n), which is wide enough
@@ -111,7 +111,7 @@ class Model:
         """
         return self if self.lapse else replace(self, name=self.name + LAPSE_SUFFIX, lapse=_LAPSE)
 
-    def with_priors(self, priors: Mapping[str, Prior]) -> "Model":
+    def with_priors(self, priors: Mapping[str, Prior]) -> Model:
         """The same model, with the priors of the named parameters replaced."""
         self.check_names(priors)
         if not all(isinstance(prior, Prior) for prior in priors.values()):

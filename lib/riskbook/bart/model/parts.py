@@ -29,7 +29,7 @@ def unchanged(value: float, *others: object) -> float:
     return value
 
 
-def _check(part: "Learner | Belief | Choice | Intention", rule: Rule, leading: str) -> None:
+def _check(part: Learner | Belief | Choice | Intention, rule: Rule, leading: str) -> None:
     object.__setattr__(part, "parameters", tuple(part.parameters))
     # Arguments are passed by position, so another order would silently swap two parameters.
     names = [p.name for p in part.parameters]
