@@ -17,8 +17,11 @@ def compute(seed: int, miniature: bool) -> _bart.Tables:
         people = people[people["diagnosis"].isin(["CONTROL", "BIPOLAR"])]
         data = data[data["participant"].isin(people["participant"])]
 
+    # Enough draws that the miniature would show an error of a twentieth in a model's rule.
+    effort = {"draws": 1500, "max_rounds": 1} if miniature else {}
+
     def task(rng: np.random.Generator, model: str) -> _bart.Tables:
-        fit, tables = _bart.fit_whole(data, model, rng, by="diagnosis", **_bart.effort(miniature))
+        fit, tables = _bart.fit_whole(data, model, rng, by="diagnosis", **effort)
         groups = data.groupby("participant")["diagnosis"].first()
         tables["scores"] = tables["scores"].join(groups, on="participant")
         return tables | {"differences": bart.differences(fit)}

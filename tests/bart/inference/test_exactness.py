@@ -80,7 +80,8 @@ def test_wrong_proposals_still_give_the_right_posterior(exact_moments, kinds):
     with ThreadPoolExecutor(1) as threads:
         run = Run(kernel, group, 4, 2000, rng, threads, lambda _: None)
         run._scatter_walkers()
-        proposals = centre, axes, np.linalg.inv(axes), np.full(4, 0.6)
+        proposals = centre, np.diag(axes).copy(), axes, np.linalg.inv(axes), np.full(4, 0.6)
+        proposals += (np.full(2, 0.5),)
         run.tuning = type(run.tuning)(wrong, np.array([1, 2, 4]), kinds, *proposals)
         hypers = run._advance(300, 20)[0]
     assert_moments(run.by_chain(hypers), exact_moments)

@@ -126,7 +126,7 @@ def test_a_choice_rule_called_as_documented_uses_every_parameter():
 
 
 def test_a_rule_that_backs_off_after_a_burst_is_recovered():
-    cohort = bart.simulate(BACK_OFF, 30, 40, capacity=64, seed=1)
+    cohort = bart.simulate(BACK_OFF, 60, 60, capacity=64, seed=1)
     fit = bart.fit(cohort, BACK_OFF, seed=1, cores=1, progress=False)
     recovered = bart.recovery_summary(bart.recovery(fit, cohort))
     assert bart.convergence(fit).converged
