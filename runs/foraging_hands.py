@@ -146,7 +146,7 @@ def compute(seed, miniature):
         return miniature_intervals(table, seed)
     stated = {"network": table.recipe["rules"]["network"]}
     task, count = partial(fresh_players, table), max(PLAYERS.values())
-    everyone = run_chunks(task, count, seed=seed, cores=1, folder=UNFINISHED, settings=stated)
+    everyone = run_chunks(task, count, seed=seed, folder=UNFINISHED, settings=stated)
     without_network = table.recipe | {"rules": table.recipe["rules"] | {"network": None}}
     methods = {
         "poster": foraging.reference_table(),

@@ -1,9 +1,13 @@
 """Which planner played these episodes, and with what parameters?"""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
+from loky import cpu_count
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from riskbook import abc
@@ -62,9 +66,11 @@ def fit(
     starts = played.apply(lambda rows: rows["start"][rows["step"] == 0].value_counts(sort=False))
     sets = starts.set_axis(DESIGN[1:], axis=1).reset_index().astype({"threat": "str"})
     _check_design(sets, table.recipe["rules"]["episodes_from_each_start"])
-    players = [
-        describe(table, rules.game(str(key[-1])), to_states(rows, rules)) for key, rows in played
-    ]
+    games = [rules.game(str(key[-1])) for key, _ in played]
+    with threadpool_limits(1), ThreadPoolExecutor(cpu_count()) as threads:
+        states = (to_states(rows, rules) for _, rows in played)
+        described = threads.map(partial(describe, table), games, states)
+        players = list(tqdm(described, total=len(games), disable=not progress))
     parts = [
         _fit_alike(table, {n: players[n] for n in alike.index}, *alike[DESIGN].iloc[0], seed=seed)
         for _, alike in tqdm(sets.groupby(DESIGN), disable=not progress)

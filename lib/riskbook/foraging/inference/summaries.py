@@ -2,23 +2,29 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import logsumexp, softmax
+from scipy.special import softmax
 
 from riskbook.foraging.episodes.measures import ratio
 from riskbook.foraging.game.rules import PLANNERS, Game
 from riskbook.foraging.game.transition import State, home_distance
-from riskbook.foraging.inference.network import ANCHORS, CHOOSERS, log_likelihoods, shipped_weights
-from riskbook.foraging.inference.options import choices
+from riskbook.foraging.inference.choices import choices
+from riskbook.foraging.inference.network import (
+    CHOOSERS,
+    COMPONENTS,
+    fine_grid,
+    shipped_weights,
+    surfaces,
+)
 
 PERIODS = 25
 REACTION = 5  # steps after which even a slow player has reacted
 HABITS = ["stays", "stays again", "turns back", "goes straight", "goes straight after a token"]
 HABITS += ["stays when fleeing", "strays when fleeing", "flees at once", "starts late"]
 COUNTS = 2 * (len(HABITS) + PERIODS)
-SIZE = COUNTS + ANCHORS * max(map(len, CHOOSERS.values()))
-UNIT = 1 / 8  # of a log-likelihood, since a table holds whole numbers
-# The network is only an approximation and its draws are few, so its evidence is discounted.
-TEMPERATURES = (3, 12, 48)
+SIZE = COUNTS + max(sum(COMPONENTS[name] for name in names) for names in CHOOSERS.values())
+UNIT = 1 / 2  # of a log-likelihood, since a table holds whole numbers
+# The network is only an approximation so its evidence is discounted.
+TEMPERATURES = (1.5, 8)
 
 
 def _habits(game: Game, states: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -51,15 +57,16 @@ def _habits(game: Game, states: np.ndarray) -> list[tuple[np.ndarray, np.ndarray
 
 
 def choice_sums(game: Game, states: np.ndarray, kind: str) -> np.ndarray:
-    """A row for each episode: counts of habits, then log-likelihoods of its choices of one kind."""
+    """A row for each episode: counts of habits, then the scores of its choices of one kind."""
     firsts = np.flatnonzero(State(*states.T).step == 0)
     counts = [rows for does, could in _habits(game, states) for rows in (does & could, could)]
     sums = np.zeros((len(firsts), SIZE))
     sums[:, :COUNTS] = np.add.reduceat(np.array(counts), firsts, axis=1, dtype=np.int32).T
-    options, taken, episode = choices(game, states, kind)
-    found = log_likelihoods(shipped_weights(kind), options, taken) / UNIT
-    by_episode = pd.DataFrame(found).groupby(episode).sum()
-    sums[by_episode.index, COUNTS : COUNTS + found.shape[1]] = by_episode
+    found, start = choices(game, states, kind), COUNTS
+    for name in CHOOSERS[kind]:
+        weights, end = shipped_weights(name), start + COMPONENTS[name]
+        scores = surfaces(weights, game, found, name, len(firsts))
+        sums[:, start:end], start = scores @ weights["compress"] / UNIT, end
     return sums
 
 
@@ -78,16 +85,19 @@ def habit_features(sums: np.ndarray) -> pd.DataFrame:
 
 def choice_features(sums: np.ndarray, kind: str) -> pd.DataFrame:
     """The network's own answers: for each planner, its evidence and its posterior's moments."""
-    weights, found = shipped_weights(kind), {}
-    scores = UNIT * sums[:, COUNTS:].reshape(len(sums), -1, ANCHORS)
-    for number, name in enumerate(CHOOSERS[kind]):
-        surface = scores[:, number] @ weights["spread"][number]
-        found[f"{name}/evidence"] = logsumexp(surface / TEMPERATURES[0], axis=1)
+    found, start = {}, COUNTS
+    for name in CHOOSERS[kind]:
+        (spread, prior, quantiles), end = fine_grid(name), start + COMPONENTS[name]
+        surface, start = np.float32(UNIT * sums[:, start:end]) @ spread, end
+        found[f"{name}/evidence"] = peak = surface.max(axis=1)
+        surface -= peak[:, None]
+        powers = prior[:, None] * np.column_stack([prior**0, quantiles, quantiles**2])
         for temperature in TEMPERATURES:
-            posterior = softmax(surface / temperature, axis=1)
-            for p, values in zip(PLANNERS[name], weights["quantiles"][number], strict=False):
-                mean = found[f"{name}/{p}/{temperature}"] = posterior @ values
-                found[f"{name}/{p}/{temperature}/sd"] = abs(posterior @ values**2 - mean**2) ** 0.5
+            moments = np.exp(np.maximum(surface / temperature, -40)) @ powers
+            means, squares = np.split((moments[:, 1:] / moments[:, :1]).T, 2)
+            for p, mean, square in zip(PLANNERS[name], means, squares, strict=True):
+                found[f"{name}/{p}/{temperature}"] = mean
+                found[f"{name}/{p}/{temperature}/sd"] = abs(square - mean**2) ** 0.5
     features = pd.DataFrame(found)
     evidence = features.filter(like="evidence")
     return features.assign(**dict(evidence.sub(evidence.mean(axis=1), axis=0).apply(np.arcsinh)))

@@ -62,7 +62,7 @@ def views(
     for kind in CHOOSERS:
         family = pooled.only([name for name in table.models if choice_kind(name) == kind])
         own = stored[pooled.rows["model"].isin(family.models)]
-        parts = np.array_split(own, 1 + len(own) // 300)  # at once, they would take 300 MB
+        parts = np.array_split(own, 1 + len(own) // 100)  # at once, they would take 700 MB
         scored = pd.concat(choice_features(p, kind) for p in parts).set_axis(family.rows.index)
         simulated = family.with_features(ours.drop(columns=courses).join(scored, how="inner"))
         real = theirs.join(choice_features(seen[kind], kind).set_axis(theirs.index))
