@@ -39,6 +39,13 @@ def test_a_random_walker_gets_no_winner_and_its_name_stays_text(tmp_path, capsys
     assert "most probable" not in page and "<b>x" not in page
 
 
+def test_a_cost_beyond_the_prior_puts_the_planner_in_doubt_too(tmp_path, capsys):
+    fearful = foraging.Planner("macro-vfa", beta=60, simulations=150)
+    assert fit(foraging.simulate(fearful, "medium", seed=1, cores=1), tmp_path) == 0
+    said = capsys.readouterr().out
+    assert "β may lie above the range" in said and "one planner can pass for another" in said
+
+
 def test_a_refusal_writes_nothing(tmp_path, capsys):
     assert fit(foraging.simulate("greedy", "low", 100, seed=1), tmp_path) == 2
     assert "--episodes 100" in capsys.readouterr().err

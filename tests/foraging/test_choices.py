@@ -166,7 +166,11 @@ def test_the_default_fit_sees_through_hands_and_turns_away_players_who_do_not_pl
         for name, player in players.items()
     )
     fit = foraging.fit(episodes)
-    assert fit.checks["best"].fillna("").tolist() == ["macro-greedy", "one-macro-vfa", "", ""]
+    best = fit.checks.set_index("participant")["best"].fillna("")
+    assert best[["clumsy", "walker", "asleep"]].tolist() == ["macro-greedy", "", ""]
+    # No simulation has so large a beta, so the check may refuse this player's own planner.
+    chances = fit.models.set_index(["participant", "planner"])["probability"]
+    assert chances["fearful", "one-macro-vfa"] > 0.9
     found = fit.parameters.set_index(["participant", "planner", "parameter"])
     depth = found.loc["clumsy", "macro-greedy", "simulations"]
     assert depth["low"] < 100 < depth["high"] and depth["beyond_prior"] == ""

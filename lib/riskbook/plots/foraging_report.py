@@ -37,10 +37,11 @@ def verdicts(fit: Fit) -> list[tuple[str, str]]:
             "clear": f"{first} is the most probable planner.",
         }[check["verdict"]]
         estimates = _own(fit.parameters, check)
-        for row in estimates[estimates["planner"] == ranked["planner"].iloc[0]].itertuples():
-            if row.beyond_prior:
-                symbol = PARAMETERS[str(row.parameter)][0]
-                verdict += f" Its {symbol} may lie {row.beyond_prior} the range that was searched."
+        estimates = estimates[estimates["planner"] == ranked["planner"].iloc[0]]
+        for row in (beyond := estimates[estimates["beyond_prior"] != ""]).itertuples():
+            symbol = PARAMETERS[str(row.parameter)][0]
+            verdict += f" Its {symbol} may lie {row.beyond_prior} the range that was searched."
+        verdict += " Far outside it, one planner can pass for another." * bool(len(beyond))
         found.append((who + title if who else title.capitalize(), verdict))
     return found
 
