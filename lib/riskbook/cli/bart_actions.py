@@ -74,12 +74,12 @@ def fit(given: Namespace) -> int:
         output_in_parts(given.out, bart_report.file_names(names), given.overwrite) as part,
         warnings.catch_warnings(action="ignore", category=bart.ConvergenceWarning),
     ):
-        renderer.warm_up()
         for name, design in designs.items():
             _say(f"Fitting {name} ...")
             result = bart.fit(data, name, correlated=given.correlated, **design, **sampling)
             found = Findings(name, bart_report.annotated(result, notes, uniform_up_to))
             bart_report.save_posterior(part, name, found.fit)
+            renderer.warm_up()  # not before, since saving a large fit takes the most memory
             bart_report.save_tables(part, found)
             for kind, analyse in _further(given, design).items():
                 _say(f"Fitting {name} again, for the {kind} ...")

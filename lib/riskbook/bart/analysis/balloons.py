@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import xlog1py, xlogy
 
 from riskbook.bart.analysis.estimates import ESTIMATE, describe
 from riskbook.bart.inference.results import fitted_data, fitted_model, session_draws
@@ -44,9 +43,9 @@ class Traces:
         """Each session's mean intended pumps: a row a session, and a column a draw."""
         # Past the most pumps that anyone chose, a model only extrapolates, often to thousands.
         most = np.nanmax(self.sessions.data.filter(["pumps", "target"]))
-        own = np.minimum(self.quantities[2], most)[:, self.sessions.order]
-        first = self.sessions.balloons.first
-        means = np.add.reduceat(own, first[:-1], axis=1, dtype=float) / np.diff(first)
+        order, first = self.sessions.order, self.sessions.balloons.first
+        own = (np.minimum(draw[order], most, dtype=float) for draw in self.quantities[2])
+        means = np.array([np.add.reduceat(draw, first[:-1]) for draw in own]) / np.diff(first)
         keys = self.sessions.keys.astype("str")
         return pd.DataFrame(
             means.T, pd.MultiIndex.from_frame(keys, names=_CARRIED[: keys.shape[1]])
@@ -65,6 +64,7 @@ class Traces:
         data, (belief, target, intended) = self.sessions.data, self.quantities
         pumps, burst = data["pumps"].to_numpy(np.float32), data["burst"].to_numpy(np.float32)
         belief = belief.clip(1e-30, 1 - 1e-7)  # single precision can round it to 0 or 1
+        log_burst, log_safe = np.log(belief).mean(axis=0), np.log1p(-belief).mean(axis=0)
         pointwise = (
             self.fit["log_likelihood"].dataset["pumps"].mean(["chain", "draw"], skipna=False)
         )
@@ -75,7 +75,7 @@ class Traces:
             target=np.median(target, axis=0),
             intended=np.median(intended, axis=0),
             prediction_error=burst - pumps * belief.mean(axis=0),
-            surprise=(-xlogy(burst, belief) - xlog1py(pumps - burst, -belief)).mean(axis=0),
+            surprise=-burst * log_burst - (pumps - burst) * log_safe,
             log_likelihood=pointwise.to_series(),
         )
         table = table.iloc[self.sessions.order].replace(np.inf, np.nan)

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import logsumexp
 
 from riskbook.bart.analysis.comparison import loo_scores
 from riskbook.bart.inference.results import fitted_data
@@ -19,16 +18,20 @@ def guessing_scores(data: pd.DataFrame, within: str | None = None) -> np.ndarray
     A guesser stops with a fixed chance at every pump, or else picks any number up to some limit.
     """
     typed = data["target"] if "target" in data else pd.Series(np.nan, data.index)
-    pumps = (typed.fillna(data["pumps"]) - data.get("forced", 0)).to_numpy(float)[:, None]
-    stopped = (typed.notna() | (data["burst"] == 0)).to_numpy()[:, None]
-    means = np.geomspace(0.5, 2 * pumps.max() + 2, _GUESSERS)
-    stop, count = 1 / (1 + means), np.ceil(2 * means) + 1
-    flipping = pumps * np.log1p(-stop) + stopped * np.log(stop)
-    picking = np.where(stopped, pumps < count, np.maximum(count - pumps, 0)) / count
-    each = np.hstack([flipping, np.log(picking + 1e-9)])
+    pumps = (typed.fillna(data["pumps"]) - data.get("forced", 0)).to_numpy(float)
+    stopped = (typed.notna() | (data["burst"] == 0)).to_numpy()
     tracks = [data[name].to_numpy() for name in ("participant", within, "colour") if name in data]
-    totals = pd.DataFrame(each).groupby(tracks).transform("sum").to_numpy()
-    return np.asarray(logsumexp(totals, axis=1) - logsumexp(totals - each, axis=1))
+    track = data.groupby(tracks).ngroup().to_numpy()
+    with_it, without_it = np.full((2, len(data)), -np.inf)
+    for mean in np.geomspace(0.5, 2 * pumps.max() + 2, _GUESSERS):
+        stop, count = 1 / (1 + mean), np.ceil(2 * mean) + 1
+        flipping = pumps * np.log1p(-stop) + stopped * np.log(stop)
+        picking = np.where(stopped, pumps < count, np.maximum(count - pumps, 0)) / count
+        for each in flipping, np.log(picking + 1e-9):
+            total = np.bincount(track, each)[track]
+            with_it = np.logaddexp(with_it, total)
+            without_it = np.logaddexp(without_it, total - each)
+    return np.asarray(with_it - without_it)
 
 
 def screening(fit: xr.DataTree, scores: pd.DataFrame | None = None) -> pd.DataFrame:
