@@ -16,7 +16,12 @@ import numpy as np
 import pandas as pd
 
 from riskbook import bart
-from riskbook.bart.analysis.correlation import joint_retest, retest_design, separate_estimates
+from riskbook.bart.analysis.correlation import (
+    joint_retest,
+    residuals,
+    retest_design,
+    separate_estimates,
+)
 from runs import _bart
 
 SEED = 1
@@ -30,8 +35,7 @@ def partial(pair: pd.DataFrame, name: str, controls: list[str]) -> float:
     """The correlation between two sessions' values, with both sessions' controls taken out."""
     if name in controls:
         return np.nan
-    given = np.c_[np.ones(len(pair)), pair[controls]]
-    left = pair[name].to_numpy() - given @ np.linalg.lstsq(given, pair[name])[0]
+    left = residuals(pair[name].to_numpy(), pair[controls].to_numpy())
     return np.corrcoef(left.T)[0, 1]
 
 

@@ -19,7 +19,7 @@ import pandas as pd
 from scipy import stats
 
 from riskbook import bart
-from riskbook.bart.analysis.correlation import correlations_in, measured
+from riskbook.bart.analysis.correlation import correlations_in, measured, residuals
 from riskbook.bart.inference.design import Design
 from riskbook.bart.inference.fitting import fit_design
 from runs import _bart
@@ -47,8 +47,7 @@ def score_row(design: Design, term: int) -> pd.DataFrame:
     scores = scores[design.group_of.index].to_numpy()
     terms = design.predictors[~np.isnan(scores), : len(design.slopes) // len(EU.names)]
     both = np.c_[terms[:, term], scores[~np.isnan(scores)]]
-    given = np.c_[np.ones(len(terms)), np.delete(terms, term, axis=1)]
-    found = stats.pearsonr(*(both - given @ np.linalg.lstsq(given, both)[0]).T)
+    found = stats.pearsonr(*residuals(both, np.delete(terms, term, axis=1)).T)
     low, high = found.confidence_interval()
     row = {"parameter": "adjusted_score", "r": found.statistic, "hdi_low": low, "hdi_high": high}
     return pd.DataFrame([row | {"participants": len(both)}])

@@ -193,6 +193,12 @@ def correlations(
     return table if by else table.drop(columns="group")
 
 
+def residuals(values: np.ndarray, controls: np.ndarray) -> np.ndarray:
+    """What is left of each column after least squares on the controls and a constant."""
+    given = np.c_[np.ones(len(values)), controls]
+    return values - given @ np.linalg.lstsq(given, values)[0]
+
+
 def correlations_in(result: xr.DataTree, design: Design, term: int = 0) -> pd.DataFrame:
     """From the fit of a `measured` design: a term's slopes, as shares of the SD between people."""
     posterior, names = result["posterior"].dataset, design.model.names
@@ -201,8 +207,7 @@ def correlations_in(result: xr.DataTree, design: Design, term: int = 0) -> pd.Da
     explained = posterior["latent_slope"].to_numpy()[..., term::terms].copy()
     for g, members in enumerate(design.members()):
         own = design.predictors[members, :terms]
-        others = np.c_[np.ones(len(own)), np.delete(own, term, axis=1)]
-        left = own[:, term] - others @ np.linalg.lstsq(others, own[:, term])[0]
+        left = residuals(own[:, term], np.delete(own, term, axis=1))
         # The variable's own variance is uncertain too.
         variance = left @ left / rng.chisquare(len(own) - terms, (*sd.shape[:2], 1))
         explained[:, :, g] *= np.sqrt(variance)
