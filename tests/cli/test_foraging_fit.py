@@ -43,7 +43,9 @@ def test_a_cost_beyond_the_prior_puts_the_planner_in_doubt_too(tmp_path, capsys)
     fearful = foraging.Planner("macro-vfa", beta=60, simulations=150)
     assert fit(foraging.simulate(fearful, "medium", seed=1, cores=1), tmp_path) == 0
     said = capsys.readouterr().out
-    assert "β may lie above the range" in said and "one planner can pass for another" in said
+    assert "β may lie above the range" in said and "could pass for it" in said
+    assert pd.read_csv(tmp_path / "out/checks.csv")["verdict"].item() == "uncertain"
+    assert 'class="good"' not in (tmp_path / "out/report.html").read_text("utf-8")
 
 
 def test_a_refusal_writes_nothing(tmp_path, capsys):

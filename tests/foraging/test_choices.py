@@ -168,6 +168,7 @@ def test_the_default_fit_sees_through_hands_and_turns_away_players_who_do_not_pl
     fit = foraging.fit(episodes)
     best = fit.checks.set_index("participant")["best"].fillna("")
     assert best[["clumsy", "walker", "asleep"]].tolist() == ["macro-greedy", "", ""]
+    assert fit.checks["verdict"].iloc[0] == "clear"
     # No simulation has so large a beta, so the check may refuse this player's own planner.
     chances = fit.models.set_index(["participant", "planner"])["probability"]
     assert chances["fearful", "one-macro-vfa"] > 0.9

@@ -7,7 +7,7 @@ import pandas as pd
 from riskbook.abc import Table
 from riskbook.foraging.episodes.measures import FEATURES
 from riskbook.foraging.game.rules import KINDS, PLANNERS, SIMULATOR_VERSION
-from riskbook.foraging.inference.fitting import Fit
+from riskbook.foraging.inference.fitting import CLEAR, Fit
 from riskbook.foraging.inference.reference import has_choices
 from riskbook.plots import abc as charts
 from riskbook.plots.page import render
@@ -36,12 +36,13 @@ def verdicts(fit: Fit) -> list[tuple[str, str]]:
             "uncertain": f"no planner stands out: {first} leads {second}.",
             "clear": f"{first} is the most probable planner.",
         }[check["verdict"]]
+        if check["verdict"] == "uncertain" and ranked["probability"].iloc[0] >= CLEAR:
+            verdict = f"{first} leads, but another planner with a much larger β could pass for it."
         estimates = _own(fit.parameters, check)
-        estimates = estimates[estimates["planner"] == ranked["planner"].iloc[0]]
-        for row in (beyond := estimates[estimates["beyond_prior"] != ""]).itertuples():
-            symbol = PARAMETERS[str(row.parameter)][0]
-            verdict += f" Its {symbol} may lie {row.beyond_prior} the range that was searched."
-        verdict += " Far outside it, one planner can pass for another." * bool(len(beyond))
+        for row in estimates[estimates["planner"] == ranked["planner"].iloc[0]].itertuples():
+            if row.beyond_prior:
+                symbol = PARAMETERS[str(row.parameter)][0]
+                verdict += f" Its {symbol} may lie {row.beyond_prior} the range that was searched."
         found.append((who + title if who else title.capitalize(), verdict))
     return found
 

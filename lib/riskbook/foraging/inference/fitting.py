@@ -115,12 +115,13 @@ def _fit_alike(
         for planner in family.table.models
         if len(plausible := checks.index[probabilities[planner] >= PLAUSIBLE])
     }
+    estimates = _parameters(posteriors, table)
     return {
-        "checks": checks,
+        "checks": _doubt_at_the_edge(checks, estimates["parameters"], table),
         "models": models.rename_axis([None, "planner"]).reset_index("planner"),
         "features": features,
         "tolerance": abc.tolerance_curve(*poster).set_index("dataset"),
-    } | _parameters(posteriors, table)
+    } | estimates
 
 
 def weigh(whole: View, families: list[View], seed: int) -> tuple[pd.DataFrame, ...]:
@@ -158,6 +159,20 @@ def _parameters(posteriors: dict[str, pd.DataFrame], table: abc.Table) -> dict[s
         "draws": stack(draws, "value"),
         "parameters": stack(intervals, "median", "low", "high", "beyond_prior"),
     }
+
+
+def _doubt_at_the_edge(
+    checks: pd.DataFrame, parameters: pd.DataFrame, table: abc.Table
+) -> pd.DataFrame:
+    """A player whose beta lies far beyond the prior can pass for another planner at its end."""
+    own = parameters[parameters["parameter"] == "beta"].join(checks[["best", "verdict"]])
+    own = own[(own["planner"] == own["best"]) & (own["verdict"] == "clear")]
+    pressed = [
+        dataset
+        for dataset, planner, median in own[["planner", "median"]].itertuples()
+        if table.priors(planner)["beta"].sf(median) < 2 * EDGE
+    ]
+    return checks.assign(verdict=checks["verdict"].mask(checks.index.isin(pressed), "uncertain"))
 
 
 def _beyond(priors: Priors, parameter: str, low: float, high: float) -> str:
