@@ -8,7 +8,9 @@ from nothing: it includes the whole table, although further players would get th
 
 import logging
 import time
+from contextlib import chdir
 from functools import partial
+from tempfile import gettempdir
 
 import numpy as np
 import pandas as pd
@@ -75,7 +77,8 @@ def run_pyabc(truth, observed, seed):
         population_size=POPULATION,
         sampler=pyabc.SingleCoreSampler(),
     )
-    smc.new("sqlite://", {"features": observed})
+    with chdir(gettempdir()):  # in a clone, pyABC asks for its commit, which needs Git 2.42
+        smc.new("sqlite://", {"features": observed})
     history = smc.run(max_nr_populations=GENERATIONS)
     spent = history.get_all_populations().set_index("t")["samples"].cumsum()
     for t in range(history.max_t + 1):

@@ -7,6 +7,8 @@ Both get the same priors. Times cover simulation and inference from nothing, but
 
 import logging
 import time
+from contextlib import chdir
+from tempfile import gettempdir
 
 import numpy as np
 import pandas as pd
@@ -37,7 +39,8 @@ def run_pyabc(seed):
         population_size=POPULATION,
         sampler=pyabc.SingleCoreSampler(),
     )
-    smc.new("sqlite://", {"y": 1.0})
+    with chdir(gettempdir()):  # in a clone, pyABC asks for its commit, which needs Git 2.42
+        smc.new("sqlite://", {"y": 1.0})
     history = smc.run(max_nr_populations=GENERATIONS)
     seconds = time.process_time() - start
     theta, weights = history.get_distribution(m=1)
