@@ -74,6 +74,8 @@ def test_page_renders(name, visit):
     page.evaluate("document.querySelectorAll('.solution .toggle-button').forEach((b) => b.click())")
     for width in (390, 1280):
         page.set_viewport_size({"width": width, "height": 800})
+        # The theme slides its sidebars, and until they stop a sign can be one frame behind.
+        page.wait_for_function("document.getAnimations().every((a) => a.playState !== 'running')")
         page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
         assert page.evaluate(FAULTS) == [], width
 
