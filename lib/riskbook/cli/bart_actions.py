@@ -66,7 +66,7 @@ def fit(given: Namespace) -> int:
     if given.capacity and any("capacity" in as_model(name).learner.needs for name in names):
         # The model had to be told a size, which says nothing of how the balloons burst.
         data["capacity"], uniform_up_to = given.capacity, None
-    designs, findings = _designs(given, names, formulas, data), []
+    designs, findings = _designs(given, names, formulas, data), list[Findings]()
     sampling = {n: getattr(given, n) for n in ("draws", "chains", "max_rounds", "cores")}
     sampling = {name: value for name, value in sampling.items() if value}
     sampling |= {"seed": _seed(given), "progress": sys.stderr.isatty()}
@@ -79,7 +79,8 @@ def fit(given: Namespace) -> int:
             result = bart.fit(data, name, correlated=given.correlated, **design, **sampling)
             found = Findings(name, bart_report.annotated(result, notes, uniform_up_to))
             bart_report.save_posterior(part, name, found.fit)
-            renderer.warm_up()  # not before, since saving a large fit takes the most memory
+            if not findings:
+                renderer.warm_up()  # not before, since saving a large fit takes the most memory
             bart_report.save_tables(part, found)
             for kind, analyse in _further(given, design).items():
                 _say(f"Fitting {name} again, for the {kind} ...")
